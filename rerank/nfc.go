@@ -1,0 +1,89 @@
+package rerank
+
+import (
+	"context"
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+// nfcStretches calls visit with each stretch of text and its NFC form. A stretch
+// that changes is one character with its marks.
+func nfcStretches(ctx context.Context, text string, visit func(original, normal string)) error {
+	const between = 1 << 20 // bytes between looks at the context
+	for checked := len(text); text != ""; {
+		if checked-len(text) >= between {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			checked = len(text)
+		}
+		// Not being at the end, SpanString stops at a boundary.
+		end, _ := norm.NFC.SpanString(text[:min(len(text), between)], len(text) <= between)
+		normal := text[:end]
+		if end == 0 {
+			end = max(1, norm.NFC.NextBoundaryInString(text, true))
+			normal = norm.NFC.String(text[:end])
+		}
+		visit(text[:end], normal)
+		text = text[end:]
+	}
+	return nil
+}
+
+// toNFC copies text only if it changes.
+func toNFC(ctx context.Context, text string) (string, error) {
+	var (
+		changed strings.Builder
+		same    int // bytes before the first change
+	)
+	err := nfcStretches(ctx, text, func(original, normal string) {
+		if changed.Cap() == 0 {
+			if original == normal {
+				same += len(original)
+				return
+			}
+			changed.Grow(len(text))
+			changed.WriteString(text[:same])
+		}
+		changed.WriteString(normal)
+	})
+	if changed.Cap() == 0 {
+		return text, err
+	}
+	return changed.String(), err
+}
+
+// restore changes one side of pieces, cut from the NFC form of text, into the same
+// cuts of text itself.
+func restore(ctx context.Context, text string, pieces []Piece, side func(*Piece) *string) error {
+	var (
+		start, position int // in text: of the first piece left, and of the stretch
+		taken           int // the bytes of that piece that earlier stretches had
+	)
+	return nfcStretches(ctx, text, func(original, normal string) {
+		for used := 0; len(pieces) > 0; pieces = pieces[1:] {
+			piece := side(&pieces[0])
+			if len(*piece)-taken > len(normal)-used {
+				taken += len(normal) - used
+				break
+			}
+			used, taken = used+len(*piece)-taken, 0
+			end := max(start, position+sameCut(original, normal, used))
+			*piece, start = text[start:end], end
+		}
+		position += len(original)
+	})
+}
+
+// sameCut finds the place in original that answers to a place in its NFC form.
+// Where marks were reordered there is none, and the earlier piece takes them all.
+func sameCut(original, normal string, at int) int {
+	if original == normal || at == 0 {
+		return at
+	}
+	if tail := normal[at:]; strings.HasSuffix(original, tail) {
+		return len(original) - len(tail)
+	}
+	return len(original)
+}

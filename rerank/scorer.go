@@ -1,0 +1,250 @@
+package rerank
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/simidx/simidx/minhash"
+)
+
+// Options say what to measure. The zero value is Jaccard over plain word:3 shingles.
+type Options struct {
+	// Shingler makes the shingles, and its analyzer the tokens.
+	Shingler minhash.Shingler
+	// Measures are computed besides those that Rank needs.
+	Measures []Measure
+	Rank     Rank
+	// IDF gives a token's inverse document frequency, by its hash, for [TFIDF]: see
+	// [IDF]. If it is nil, the two texts are the whole corpus.
+	IDF  func(token uint64) float64
+	Edit EditOptions
+}
+
+// Check returns the error that [NewScorer] would.
+func (o Options) Check() error {
+	_, _, err := o.wanted()
+	return err
+}
+
+// wanted returns the scores to compute, and the order of the Minkowski distance.
+func (o Options) wanted() (want fields, order float64, err error) {
+	var ranked []Measure
+	if len(o.Rank.terms) == 0 {
+		want = hasJaccard
+	} else {
+		ranked = o.Rank.Measures()
+	}
+	for _, measures := range [...][]Measure{o.Measures, ranked} {
+		for _, measure := range measures {
+			field := measure.field()
+			if field == 0 {
+				if _, err = ParseMeasure(string(measure)); err == nil {
+					err = fmt.Errorf("measure %q must be written in lower case with no spaces", measure)
+				}
+				return 0, 0, err
+			}
+			if field == hasMinkowski {
+				if order != 0 && order != measure.order() {
+					return 0, 0, fmt.Errorf("%s and %s cannot both be scored: choose one order", Minkowski(order), measure)
+				}
+				order = measure.order()
+			}
+			want |= field
+		}
+	}
+	if want&hasEdit != 0 {
+		want |= hasEdit
+	}
+	for _, term := range o.Rank.terms {
+		if term.custom != nil && slices.Contains(fieldKeys[:], string(term.measure)) {
+			return 0, 0, fmt.Errorf("a custom similarity may not be named %q, as a built-in score is", term.measure)
+		}
+	}
+	return want, order, o.Edit.check()
+}
+
+// A Scorer compares one query, as the first text, with many others. It prepares
+// each form of the query when it first needs it, and reuses its memory. It is not
+// safe for concurrent use: give each goroutine its own [Scorer.Clone].
+type Scorer struct {
+	options Options
+	want    fields
+	order   float64
+
+	query, candidate features
+	shingles         minhash.Set // the query's
+	shingled         bool
+	hashes           []uint64
+}
+
+// features are the forms of a text that the token measures read.
+type features struct {
+	text             string
+	tokens           []uint64
+	counts, weighted Vector
+	ready            bool
+}
+
+const (
+	ofShingles = hasJaccard | hasContainment
+	ofCounts   = hasCosine | hasTFIDF | hasEuclidean | hasManhattan | hasChebyshev | hasMinkowski | hasKL | hasJS
+)
+
+// NewScorer checks the options. It does no work on the query yet.
+func NewScorer(query string, options Options) (*Scorer, error) {
+	want, order, err := options.wanted()
+	if err != nil {
+		return nil, err
+	}
+	return &Scorer{options: options, want: want, order: order, query: features{text: query}}, nil
+}
+
+// Clone returns a Scorer for another goroutine. It may be called while s is in use.
+func (s *Scorer) Clone() *Scorer {
+	return &Scorer{options: s.options, want: s.want, order: s.order, query: features{text: s.query.text}}
+}
+
+// Overlap compares the query's shingles with those of text, so that a threshold can
+// be applied before [Scorer.ScoreWith] computes anything else.
+func (s *Scorer) Overlap(text string) minhash.Overlap {
+	if !s.shingled {
+		s.hashes = s.options.Shingler.Append(s.hashes[:0], s.query.text)
+		s.shingles.Reset(s.hashes)
+		s.shingled = true
+	}
+	s.hashes = s.options.Shingler.Append(s.hashes[:0], text)
+	return s.shingles.Overlap(s.hashes)
+}
+
+// Score computes the measures that were asked for, and no others. An edit distance
+// past the work limit or the cut-off is no error: see [Scores.EditNotComputed].
+func (s *Scorer) Score(ctx context.Context, text string) (Scores, error) {
+	var overlap minhash.Overlap
+	if s.want&ofShingles != 0 {
+		overlap = s.Overlap(text)
+	}
+	return s.ScoreWith(ctx, text, overlap)
+}
+
+// ScoreWith is [Scorer.Score] for a caller that already has the overlap of the
+// query's shingles, as A, with those of text.
+func (s *Scorer) ScoreWith(ctx context.Context, text string, overlap minhash.Overlap) (Scores, error) {
+	scores := Scores{has: s.want}
+	if s.want&hasJaccard != 0 {
+		scores.Jaccard = overlap.Jaccard()
+	}
+	if s.want&hasContainment != 0 {
+		scores.Containment = overlap.Containment()
+	}
+	if s.want&(ofCounts|hasKendall) != 0 {
+		if err := s.scoreTokens(ctx, &scores, text); err != nil {
+			return Scores{}, err
+		}
+	}
+	if s.want&hasEdit != 0 {
+		if err := scores.setEdits(EditDistance(ctx, s.query.text, text, s.options.Edit)); err != nil {
+			return Scores{}, err
+		}
+	}
+	for _, term := range s.options.Rank.terms {
+		if term.custom == nil {
+			continue
+		}
+		value := term.custom(s.query.text, text)
+		if math.IsNaN(value) || math.IsInf(value, 0) {
+			return Scores{}, fmt.Errorf("the custom similarity %q gave %v, and must be finite", term.measure, value)
+		}
+		scores.setCustom(string(term.measure), value)
+	}
+	return scores, nil
+}
+
+// setEdits stores an edit distance, or that it was given up. It returns any other error.
+func (s *Scores) setEdits(edits Edits, err error) error {
+	s.has |= hasEdit
+	s.EditDistance, s.EditSimilarity = edits.Distance, edits.Similarity
+	if s.EditNotComputed = gaveUp(err); s.EditNotComputed {
+		return nil
+	}
+	return err
+}
+
+func gaveUp(err error) bool { return errors.Is(err, ErrWorkLimit) || errors.Is(err, ErrCutOff) }
+
+func (s *Scorer) scoreTokens(ctx context.Context, scores *Scores, text string) error {
+	s.candidate.text, s.candidate.ready = text, false
+	for _, side := range [...]*features{&s.query, &s.candidate} {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		s.prepare(side)
+	}
+	a, b := s.query.counts, s.candidate.counts
+	for rest := s.want & (ofCounts | hasKendall); rest != 0; rest &= rest - 1 {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		switch rest & -rest {
+		case hasCosine:
+			scores.Cosine = a.Cosine(b)
+		case hasTFIDF:
+			scores.TFIDF = s.tfidf()
+		case hasEuclidean:
+			scores.Euclidean = a.Euclidean(b)
+		case hasManhattan:
+			scores.Manhattan = a.Manhattan(b)
+		case hasChebyshev:
+			scores.Chebyshev = a.Chebyshev(b)
+		case hasMinkowski:
+			scores.Minkowski = a.Minkowski(b, s.order)
+		case hasKL:
+			scores.KL = a.KL(b, KLSmoothing)
+		case hasJS:
+			scores.JS = a.JS(b)
+		case hasKendall:
+			scores.KendallTau = KendallTau(s.query.tokens, s.candidate.tokens)
+		}
+	}
+	return nil
+}
+
+func (s *Scorer) prepare(side *features) {
+	if side.ready {
+		return
+	}
+	side.ready = true
+	side.tokens = s.options.Shingler.Analyzer.AppendHashes(side.tokens[:0], side.text)
+	if len(side.tokens) == 0 {
+		// Its one shingle stands in, so that "!!!" and "???" are not two empty texts.
+		side.tokens = s.options.Shingler.Append(side.tokens, side.text)
+	}
+	if s.want&ofCounts != 0 {
+		s.hashes = append(s.hashes[:0], side.tokens...)
+		side.counts = AppendCounts(side.counts[:0], s.hashes)
+	}
+	if s.want&hasTFIDF != 0 && s.options.IDF != nil {
+		side.weighted = side.counts.AppendWeighted(side.weighted[:0], s.options.IDF)
+	}
+}
+
+func (s *Scorer) tfidf() float64 {
+	if s.options.IDF != nil {
+		return s.query.weighted.Cosine(s.candidate.weighted)
+	}
+	a, b := s.query.counts, s.candidate.counts
+	if len(a) == 0 || len(b) == 0 {
+		return a.Cosine(b)
+	}
+	unshared := IDF(2, 1) // a shared token's is 1
+	var xy, xx, yy float64
+	for x, y := range a.pairs(b) {
+		if x == 0 || y == 0 {
+			x, y = x*unshared, y*unshared
+		}
+		xy, xx, yy = xy+x*y, xx+x*x, yy+y*y
+	}
+	return min(1, xy/math.Sqrt(xx*yy))
+}
