@@ -20,9 +20,13 @@ func Explain(ctx context.Context, a, b string, options Options) (Explanation, er
 }
 
 func explain(ctx context.Context, a, b string, options Options, scores *Scores) (Explanation, error) {
-	edits, pieces, err := Align(ctx, a, b, options.Edit)
-	if err := scores.setEdits(edits, err); err != nil {
+	alignment, err := Align(ctx, a, b, options.Edit)
+	if err := scores.setEdits(alignment.Edits, err); err != nil {
 		return Explanation{}, err
+	}
+	var pieces []Piece
+	if !scores.EditNotComputed {
+		pieces = slices.AppendSeq(make([]Piece, 0, len(alignment.runs)), alignment.Pieces())
 	}
 	passages, err := SharedPassages(ctx, a, b, options.Shingler)
 	return Explanation{pieces, passages}, err

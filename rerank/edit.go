@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 	"sync"
 
 	"github.com/simidx/simidx/rerank/internal/align"
@@ -47,6 +48,11 @@ type EditOptions struct {
 	WorkLimit int64
 }
 
+// plain reports whether the options leave short texts nothing to heed.
+func (o *EditOptions) plain() bool {
+	return !o.Words && o.Costs.Insert|o.Costs.Delete|o.Costs.Substitute|o.CutOff == 0 && o.WorkLimit >= 0
+}
+
 func (o EditOptions) check() error {
 	c := o.Costs
 	if min(c.Insert, c.Delete, c.Substitute) < 0 || max(c.Insert, c.Delete, c.Substitute) > MaxCost {
@@ -70,16 +76,20 @@ type Edits struct {
 func newEdits(distance, n, m int, costs align.Costs) Edits {
 	shorter := min(n, m)
 	most := (n-shorter)*costs.Delete + (m-shorter)*costs.Insert + shorter*min(costs.Substitute, costs.Insert+costs.Delete)
+	return editsOutOf(distance, most)
+}
+
+func editsOutOf(distance, most int) Edits {
 	return Edits{distance, 1 - float64(distance)/float64(max(1, most))}
 }
 
 // EditDistance returns the least cost of the edits that turn a into b. A byte that
 // is not UTF-8 counts as a character.
 func EditDistance(ctx context.Context, a, b string, options EditOptions) (Edits, error) {
-	plain := !options.Words && options.Costs == Costs{} && options.CutOff == 0 && options.WorkLimit >= 0
-	if longer := max(len(a), len(b)); plain && longer <= align.ShortLimit && isASCII(a) && isASCII(b) {
-		distance := align.ShortASCII(a, b)
-		return Edits{distance, 1 - float64(distance)/float64(max(1, longer))}, nil
+	if options.plain() {
+		if distance, ok := align.ShortDistance(a, b); ok {
+			return editsOutOf(distance, max(len(a), len(b))), nil
+		}
 	}
 	editor := editors.Get().(*editor)
 	defer editor.release(len(a) + len(b))
@@ -88,25 +98,32 @@ func EditDistance(ctx context.Context, a, b string, options EditOptions) (Edits,
 
 // Align is [EditDistance] with an alignment of exactly that cost. It needs memory
 // in proportion to the texts' lengths.
-func Align(ctx context.Context, a, b string, options EditOptions) (Edits, []Piece, error) {
+func Align(ctx context.Context, a, b string, options EditOptions) (Alignment, error) {
+	if options.plain() {
+		if distance, runs, ok := align.ShortAlignment(a, b); ok {
+			return Alignment{Edits: editsOutOf(distance, max(len(a), len(b))), a: a, b: b, runs: runs}, nil
+		}
+	}
 	editor := editors.Get().(*editor)
 	defer editor.release(len(a) + len(b))
 	normalA, normalB := a, b
 	edits, err := editor.run(ctx, &normalA, &normalB, options, true)
 	if err != nil {
-		return Edits{}, nil, err
+		return Alignment{}, err
 	}
-	pieces := cutPieces(editor.scratch.Runs, normalA, normalB, editor.unit)
-	if normalA != a {
-		err = restore(ctx, a, pieces, func(piece *Piece) *string { return &piece.A })
+	alignment := Alignment{Edits: edits, a: a, b: b, runs: slices.Clone(editor.scratch.Runs)}
+	if editor.unit == byByte {
+		return alignment, nil
 	}
-	if normalB != b && err == nil {
-		err = restore(ctx, b, pieces, func(piece *Piece) *string { return &piece.B })
+	alignment.locate(normalA, normalB, editor.unit)
+	for side, texts := range [...][2]string{{a, normalA}, {b, normalB}} {
+		if texts[0] != texts[1] {
+			if err := restore(ctx, texts[0], alignment.ends[side]); err != nil {
+				return Alignment{}, err
+			}
+		}
 	}
-	if err != nil {
-		return Edits{}, nil, err
-	}
-	return edits, pieces, nil
+	return alignment, nil
 }
 
 // An editor holds the memory that edit distances reuse.

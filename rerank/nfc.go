@@ -54,25 +54,15 @@ func toNFC(ctx context.Context, text string) (string, error) {
 	return changed.String(), err
 }
 
-// restore changes one side of pieces, cut from the NFC form of text, into the same
-// cuts of text itself.
-func restore(ctx context.Context, text string, pieces []Piece, side func(*Piece) *string) error {
-	var (
-		start, position int // in text: of the first piece left, and of the stretch
-		taken           int // the bytes of that piece that earlier stretches had
-	)
+// restore changes ascending offsets in the NFC form of text into offsets in text.
+func restore(ctx context.Context, text string, offsets []int) error {
+	var position, normalPosition, least int
 	return nfcStretches(ctx, text, func(original, normal string) {
-		for used := 0; len(pieces) > 0; pieces = pieces[1:] {
-			piece := side(&pieces[0])
-			if len(*piece)-taken > len(normal)-used {
-				taken += len(normal) - used
-				break
-			}
-			used, taken = used+len(*piece)-taken, 0
-			end := max(start, position+sameCut(original, normal, used))
-			*piece, start = text[start:end], end
+		for ; len(offsets) > 0 && offsets[0] <= normalPosition+len(normal); offsets = offsets[1:] {
+			least = max(least, position+sameCut(original, normal, offsets[0]-normalPosition))
+			offsets[0] = least
 		}
-		position += len(original)
+		position, normalPosition = position+len(original), normalPosition+len(normal)
 	})
 }
 

@@ -1,6 +1,8 @@
 package rerank
 
 import (
+	"iter"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/simidx/simidx/rerank/internal/align"
@@ -28,6 +30,45 @@ type Piece struct {
 	Length int `json:"length"`
 }
 
+// An Alignment is a cheapest way to turn one text into another.
+type Alignment struct {
+	Edits
+	a, b string
+	runs []align.Run
+	ends [2][]int // of each run in a and in b; nil when a symbol is a byte
+}
+
+// Pieces yields the alignment's stretches in order.
+func (l Alignment) Pieces() iter.Seq[Piece] {
+	return func(yield func(Piece) bool) {
+		names := [...]Op{align.Equal: Equal, align.Substitute: Substitute, align.Insert: Insert, align.Delete: Delete}
+		var startA, startB, endA, endB int
+		for i, run := range l.runs {
+			if l.ends[0] != nil {
+				endA, endB = l.ends[0][i], l.ends[1][i]
+			} else {
+				inA, inB := lengths(run)
+				endA, endB = startA+inA, startB+inB
+			}
+			if !yield(Piece{names[run.Op], l.a[startA:endA], l.b[startB:endB], int(run.Length)}) {
+				return
+			}
+			startA, startB = endA, endB
+		}
+	}
+}
+
+// lengths returns the symbols that a run takes of each text.
+func lengths(run align.Run) (a, b int) {
+	switch run.Op {
+	case align.Insert:
+		return 0, int(run.Length)
+	case align.Delete:
+		return int(run.Length), 0
+	}
+	return int(run.Length), int(run.Length)
+}
+
 // A unit is what one symbol stands for.
 type unit uint8
 
@@ -41,8 +82,6 @@ const (
 func (u unit) span(text string, n int) int {
 	rest := text
 	switch u {
-	case byByte:
-		return n
 	case byCharacter:
 		for range n {
 			_, size := utf8.DecodeRuneInString(rest)
@@ -56,27 +95,21 @@ func (u unit) span(text string, n int) int {
 	return len(text) - len(rest)
 }
 
-// cutPieces gives each run its text.
-func cutPieces(runs []align.Run, a, b string, by unit) []Piece {
-	names := [...]Op{align.Equal: Equal, align.Substitute: Substitute, align.Insert: Insert, align.Delete: Delete}
-	var leadA, leadB int // spaces before the first word, which go with an equal piece
+// locate finds where each run ends in the texts that were compared.
+func (l *Alignment) locate(a, b string, by unit) {
+	var endA, endB int
 	if by == byWord {
-		leadA, leadB = len(a)-len(skipSpace(a)), len(b)-len(skipSpace(b))
-		if leadA+leadB > 0 && (len(runs) == 0 || runs[0].Op != align.Equal) {
-			runs = append([]align.Run{{Op: align.Equal}}, runs...)
+		// Spaces before the first word go with an equal piece.
+		endA, endB = len(a)-len(skipSpace(a)), len(b)-len(skipSpace(b))
+		if endA+endB > 0 && (len(l.runs) == 0 || l.runs[0].Op != align.Equal) {
+			l.runs = slices.Insert(l.runs, 0, align.Run{Op: align.Equal})
 		}
 	}
-	pieces := make([]Piece, len(runs))
-	for i, run := range runs {
-		length, endA, endB := int(run.Length), leadA, leadB
-		if run.Op != align.Insert {
-			endA += by.span(a[endA:], length)
-		}
-		if run.Op != align.Delete {
-			endB += by.span(b[endB:], length)
-		}
-		pieces[i] = Piece{names[run.Op], a[:endA], b[:endB], length}
-		a, b, leadA, leadB = a[endA:], b[endB:], 0, 0
+	l.ends = [2][]int{make([]int, len(l.runs)), make([]int, len(l.runs))}
+	for i, run := range l.runs {
+		inA, inB := lengths(run)
+		endA += by.span(a[endA:], inA)
+		endB += by.span(b[endB:], inB)
+		l.ends[0][i], l.ends[1][i] = endA, endB
 	}
-	return pieces
 }

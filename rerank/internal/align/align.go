@@ -322,11 +322,16 @@ func (s *search[S]) emit(op Op, length int) {
 	if s.swapped && op >= Insert {
 		op ^= Insert ^ Delete
 	}
-	if last := len(s.Runs) - 1; last >= 0 && s.Runs[last].Op == op {
-		s.Runs[last].Length += int32(length)
-		return
+	s.Runs = extend(s.Runs, Run{op, int32(length)})
+}
+
+// extend appends a run, or joins it to the last one.
+func extend(runs []Run, run Run) []Run {
+	if last := len(runs) - 1; last >= 0 && runs[last].Op == run.Op {
+		runs[last].Length += run.Length
+		return runs
 	}
-	s.Runs = append(s.Runs, Run{op, int32(length)})
+	return append(runs, run)
 }
 
 // resize returns a slice of n elements with any contents, reusing buffer if it can.

@@ -133,11 +133,20 @@ func TestAgreesWithThePlainProgramme(t *testing.T) {
 			costs = Costs{1 + random.IntN(3), 1 + random.IntN(3), 1 + random.IntN(7)}
 		}
 		[]func(*testing.T, *Scratch, []byte, []byte, Costs){check[uint8], check[uint16], check[uint32]}[random.IntN(3)](t, scratch, a, b, costs)
-		if max(len(a), len(b)) <= ShortLimit {
-			if got, want := ShortASCII(string(a), string(b)), plainDistance(a, b, unitCosts); got != want {
-				t.Fatalf("ShortASCII(%q, %q) = %d, want %d", a, b, got, want)
-			}
-		}
+		checkShort(t, a, b)
+	}
+}
+
+func checkShort(t *testing.T, a, b []byte) {
+	t.Helper()
+	distance, ok := ShortDistance(string(a), string(b))
+	aligned, runs, alignedOK := ShortAlignment(string(a), string(b))
+	short := max(len(a), len(b)) <= ShortLimit && slices.Max(slices.Concat(a, b, []byte{0})) < 128
+	if ok != short || alignedOK != short {
+		t.Fatalf("%q and %q: taken as short: %v and %v, want %v", a, b, ok, alignedOK, short)
+	}
+	if want := plainDistance(a, b, unitCosts); short && (distance != want || aligned != want || replay(t, runs, a, b, unitCosts) != want) {
+		t.Fatalf("%q and %q: got %d and %d by %v, want %d", a, b, distance, aligned, runs, want)
 	}
 }
 
@@ -153,6 +162,7 @@ func FuzzDistance(f *testing.F) {
 			t.Skip()
 		}
 		scratch := &Scratch{allowance: int(allowance)}
+		checkShort(t, a, b)
 		check[uint8](t, scratch, a, b, unitCosts)
 		check[uint16](t, scratch, a, b, Costs{1 + int(insert), 1 + int(remove), 1 + int(substitute)})
 	})

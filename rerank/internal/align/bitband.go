@@ -64,6 +64,14 @@ func (c column) step(match uint64, delta byte) (column, byte) {
 	return column{down*2 + fall | notUp&^across, across &^ notUp}, out
 }
 
+// lastEdit finds the step into a cell whose symbols differ, from its column, the one
+// before, and the bit of its row. It says how far up and left that step starts.
+func lastEdit(before, at column, bit int) (op Op, up, left int) {
+	deleted := int(at.plus >> (bit & 63) & 1)
+	inserted := int((before.minus &^ at.plus) >> (bit & 63) & 1)
+	return Substitute + Op(inserted+2*deleted), 1 - inserted, 1 - deleted
+}
+
 func leftWall(rows int) column { return column{plus: ^uint64(0) << (stripRows - rows)} }
 
 func markRows[S Symbol](matches []uint64, rows []S) {
@@ -171,26 +179,18 @@ func (s *search[S]) traceBitBand(a, b []S, score int) {
 	for strip := len(s.edges) - 1; strip >= 0; strip-- {
 		top := max(0, i-stripRows)
 		first := s.resweep(s.edges[strip], a[top:i], b[:j], score)
-		for bit := uint64(1) << 63; i > top; {
-			op := Substitute
-			switch {
-			case j > first && a[i-1] == b[j-1]:
-				run := 1
-				for limit := min(i-top, j-first); run < limit && a[i-1-run] == b[j-1-run]; {
-					run++
-				}
+		for bottom := i; i > top; {
+			if j == first {
+				s.emit(Delete, i-top)
+				score, i = score-(i-top), top
+			} else if run := commonSuffix(a[top:i], b[first:j]); run > 0 {
 				s.emit(Equal, run)
-				i, j, bit = i-run, j-run, bit>>run
-				continue
-			case s.columns[j-first].plus&bit != 0:
-				op, i, bit = Delete, i-1, bit>>1
-			case s.columns[j-first-1].minus&bit != 0:
-				op, j = Insert, j-1
-			default:
-				i, j, bit = i-1, j-1, bit>>1
+				i, j = i-run, j-run
+			} else {
+				op, up, left := lastEdit(s.columns[j-first-1], s.columns[j-first], stripRows-1-bottom+i)
+				s.emit(op, 1)
+				score, i, j = score-1, i-up, j-left
 			}
-			s.emit(op, 1)
-			score--
 		}
 	}
 	s.emit(Insert, j)
@@ -213,37 +213,8 @@ func (s *search[S]) resweep(above edge, rows, b []S, score int) int {
 			state, _ = state.step(matches[symbol], deltas[j])
 			columns[j] = state
 		}
-		if first == above.first || corner+bits.OnesCount64(state.plus)-bits.OnesCount64(state.minus) == score {
+		if first == above.first || corner+state.rise() == score {
 			return first
 		}
 	}
-}
-
-// ShortLimit is the longest sequence that [ShortASCII] takes.
-const ShortLimit = stripRows
-
-// ShortASCII is the distance, at unit costs, of two ASCII texts of at most
-// [ShortLimit] bytes. It is one strip, with nothing to set up.
-func ShortASCII(a, b string) int {
-	for len(a) > 0 && len(b) > 0 && a[0] == b[0] {
-		a, b = a[1:], b[1:]
-	}
-	for len(a) > 0 && len(b) > 0 && a[len(a)-1] == b[len(b)-1] {
-		a, b = a[:len(a)-1], b[:len(b)-1]
-	}
-	if len(a) < len(b) {
-		a, b = b, a
-	}
-	if len(b) == 0 {
-		return len(a)
-	}
-	var matches [128]uint64
-	state := leftWall(len(a))
-	for i, bit := 0, -state.plus; i < len(a); i, bit = i+1, bit<<1 {
-		matches[a[i]&127] |= bit
-	}
-	for j := range len(b) {
-		state, _ = state.step(matches[b[j]&127], 0)
-	}
-	return len(b) + bits.OnesCount64(state.plus) - bits.OnesCount64(state.minus)
 }
