@@ -29,7 +29,6 @@ type File struct {
 
 	written, writtenBack int64
 	failure              error
-	finished             bool
 }
 
 // Create starts a file that replaces path at Commit, keeping its permissions.
@@ -39,7 +38,7 @@ func Create(path string) (*File, error) {
 	f := &File{name: path}
 	if err := f.open(); err != nil {
 		f.Abort()
-		return nil, f.describe(err)
+		return nil, describe(f.name, err)
 	}
 	return f, nil
 }
@@ -69,7 +68,7 @@ func (f *File) open() error {
 		mode = old.Mode().Perm()
 	}
 	if f.file = openUnnamed(filepath.Dir(target), mode); f.file == nil {
-		temp := tempName(target)
+		temp := tempName(filepath.Dir(target))
 		if f.file, err = os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode); err != nil {
 			return err
 		}
@@ -105,15 +104,15 @@ func followLinks(path string) (target string, descriptor bool, err error) {
 	return "", false, errors.New("too many symbolic links")
 }
 
-func tempName(target string) string {
-	return filepath.Join(filepath.Dir(target), ".simidx-"+rand.Text()[:12]+".tmp")
+func tempName(dir string) string {
+	return filepath.Join(dir, ".simidx-"+rand.Text()[:12]+".tmp")
 }
 
 // Write appends to the file. After a failure, Commit fails too.
 func (f *File) Write(p []byte) (int, error) {
 	n, err := f.file.Write(p)
 	if err != nil {
-		f.failure = f.describe(err)
+		f.failure = describe(f.name, err)
 		return n, f.failure
 	}
 	f.written += int64(n)
@@ -131,7 +130,7 @@ func (f *File) Commit() error {
 		return f.failure
 	}
 	if err := f.publish(); err != nil {
-		return f.describe(err)
+		return describe(f.name, err)
 	}
 	return nil
 }
@@ -140,37 +139,25 @@ func (f *File) publish() error {
 	if f.target == "" {
 		return f.file.Close()
 	}
-	if err := f.Park(); err != nil {
+	if err := f.file.Sync(); err != nil {
+		return err
+	}
+	if f.temp == "" {
+		// A link cannot replace a file, so it too goes through a hidden name.
+		temp := tempName(filepath.Dir(f.target))
+		if err := link(f.file, temp); err != nil {
+			return err
+		}
+		f.temp = temp
+	}
+	if err := f.file.Close(); err != nil {
 		return err
 	}
 	if err := os.Rename(f.temp, f.target); err != nil {
 		return err
 	}
 	f.temp = ""
-	return SyncDir(filepath.Dir(f.target))
-}
-
-// Park syncs and closes the file under a hidden name, so that any number of
-// files can wait for their Commit without holding a descriptor each.
-func (f *File) Park() error {
-	if f.failure != nil || f.finished || f.target == "" {
-		return f.failure
-	}
-	err := f.file.Sync()
-	if err == nil && f.temp == "" {
-		temp := tempName(f.target)
-		if err = link(f.file, temp); err == nil {
-			f.temp = temp
-		}
-	}
-	if err == nil {
-		err = f.file.Close()
-	}
-	if err != nil {
-		f.failure = f.describe(err)
-	}
-	f.finished = true
-	return f.failure
+	return syncDir(filepath.Dir(f.target))
 }
 
 // Abort discards what was written. It does nothing after Commit, so it can be deferred.
@@ -183,22 +170,22 @@ func (f *File) Abort() {
 		f.temp = ""
 	}
 	if f.failure == nil {
-		f.failure = f.describe(fs.ErrClosed)
+		f.failure = describe(f.name, fs.ErrClosed)
 	}
 }
 
 // describe names the caller's path in place of a temporary one.
-func (f *File) describe(err error) error {
+func describe(name string, err error) error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
 	} else if linkErr, ok := errors.AsType[*os.LinkError](err); ok {
 		err = linkErr.Err
 	}
-	return &fs.PathError{Op: "cannot write", Path: f.name, Err: err}
+	return &fs.PathError{Op: "cannot write", Path: name, Err: err}
 }
 
-// SyncDir makes the names in a folder durable.
-func SyncDir(path string) error {
+// syncDir makes the names in a folder durable.
+func syncDir(path string) error {
 	if runtime.GOOS == "windows" {
 		return nil // folders cannot be synced there
 	}

@@ -57,18 +57,28 @@ func TestReplacesOnlyAtCommitAndKeepsPermissions(t *testing.T) {
 	}
 }
 
-func TestParkedFileCanBeAborted(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "out")
-	testkit.Must(t, put(path, "old"))
-	f, err := Create(path)
-	testkit.Must(t, err)
-	testkit.Must(t, f.Park())
-	expect(t, path, "old", 2)
-	f.Abort()
-	if f.Commit() == nil {
-		t.Fatal("committed after Abort")
+func TestFolderChangesOnlyAtCommit(t *testing.T) {
+	root := filepath.Join(t.TempDir(), "out")
+	fill := func(name, text string) *Dir {
+		d, err := CreateDir(root + "/")
+		testkit.Must(t, err)
+		w, err := d.Create(name, 0o644)
+		testkit.Must(t, err)
+		_, err = io.WriteString(w, text)
+		testkit.Must(t, errors.Join(err, w.Close()))
+		return d
 	}
-	expect(t, path, "old", 1)
+	fill("sub/a", "dropped").Abort()
+	if left, _ := os.ReadDir(filepath.Dir(root)); len(left) > 0 {
+		t.Fatal(left)
+	}
+	testkit.Must(t, fill("sub/a", "old").Commit())
+	testkit.Must(t, fill("b", "beside").Commit())
+	d := fill("sub/a", "new")
+	expect(t, filepath.Join(root, "sub/a"), "old", 1)
+	testkit.Must(t, d.Commit())
+	expect(t, filepath.Join(root, "sub/a"), "new", 1)
+	expect(t, filepath.Join(root, "b"), "beside", 2)
 }
 
 func TestWritesThroughDanglingLink(t *testing.T) {

@@ -1,0 +1,141 @@
+package records
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"syscall"
+	"unicode/utf8"
+)
+
+const maxDocumentRun = 256
+
+var errBinary = errors.New("not a text file (for UTF-16 with no BOM, give --encoding)")
+
+// documentRun says how many of the first files, a record each, make a batch.
+func documentRun(files []*file) (count int, size int64) {
+	for _, f := range files[:min(len(files), maxDocumentRun)] {
+		if !f.whole() || size >= chunkSize {
+			break
+		}
+		count++
+		if f.problem == nil && f.compression != uncompressed {
+			size += min(1000*f.size(), max(10*f.size(), chunkSize/4))
+		} else if f.problem == nil {
+			size += f.size()
+		}
+	}
+	return count, size
+}
+
+func (in *Input) readDocuments(b *Batch) {
+	for _, f := range b.files {
+		r := Record{ID: f.name}
+		if !utf8.ValidString(r.ID) {
+			r.ID = printable(r.ID)
+		}
+		err := f.problem
+		if err == nil {
+			r.Text, err = in.readDocument(f, &b.arena)
+		} else {
+			in.done.Add(f.size())
+		}
+		if err != nil {
+			r.Problem = &Error{Path: f.name, Err: err}
+			if in.alone() && !in.options.SkipBad {
+				b.failure = r.Problem
+				return
+			}
+		} else {
+			b.survey.records, b.survey.found = true, in.plan.texts
+			if f.pipe {
+				r.ID = (&Batch{files: []*file{f}}).defaultID(&r, 0)
+			}
+		}
+		b.Records = append(b.Records, r)
+		for range in.options.Columns {
+			b.columns = append(b.columns, "")
+		}
+	}
+}
+
+func (in *Input) readDocument(f *file, a *arena) (string, error) {
+	data, ok := in.readPlain(f, a)
+	if ok {
+		in.done.Add(int64(len(data)))
+		a.take(len(data))
+	} else {
+		var err error
+		if data, err = in.readDecoded(f); err != nil {
+			return "", err
+		}
+	}
+	if bytes.IndexByte(data, 0) >= 0 || bytes.HasPrefix(data, []byte("%PDF-")) || bytes.HasPrefix(data, []byte(`{\rtf`)) {
+		return "", errBinary
+	}
+	if f.format == formatHTML {
+		return visibleText(data)
+	}
+	return view(data), nil
+}
+
+// readPlain reads a file of bare UTF-8 in three system calls, half of what
+// package os makes. It leaves any other file, and any failure, to readDecoded.
+func (in *Input) readPlain(f *file, a *arena) ([]byte, bool) {
+	if f.pipe || f.compression != uncompressed || in.encoding != nil || f.size() > MaxText {
+		return nil, false
+	}
+	fd, err := syscall.Open(f.name, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, false
+	}
+	defer syscall.Close(fd) //nolint:errcheck // only read
+	size := int(f.size())
+	data := a.room(size + 1)
+	if n, err := syscall.Read(fd, data[:size+1]); err != nil || n != size {
+		return nil, false
+	}
+	data = data[:size]
+	return data, utf8.Valid(data) && !bytes.HasPrefix(data, []byte("\ufeff"))
+}
+
+func (in *Input) readDecoded(f *file) ([]byte, error) {
+	s, err := in.openSource(f)
+	if err != nil {
+		return nil, err
+	}
+	defer s.close()
+	// The start of a binary file is enough to refuse it.
+	const sample = 8 << 10
+	data, err := io.ReadAll(io.LimitReader(s, sample))
+	if err == nil && bytes.IndexByte(data, 0) >= 0 {
+		return nil, errBinary
+	}
+	if err == nil && len(data) == sample {
+		data, err = io.ReadAll(io.LimitReader(io.MultiReader(bytes.NewReader(data), s), MaxText+1))
+	}
+	switch {
+	case err != nil:
+		return nil, s.compression.explain(err)
+	case len(data) > MaxText:
+		return nil, errLongText
+	}
+	return data, s.check(data)
+}
+
+// ReadText returns one file as one text, such as a query: decompressed, decoded,
+// and for HTML its visible text. "-" is standard input.
+func ReadText(path string, options Options) (string, error) {
+	in, err := Open([]string{path}, Options{Format: options.Format, Encoding: options.Encoding, Stdin: options.Stdin})
+	if err != nil {
+		return "", err
+	}
+	if !in.alone() {
+		return "", &Error{Path: path, Err: errors.New("a folder, not a file")}
+	}
+	text, err := in.readDocument(in.files[0], new(arena))
+	if err != nil {
+		return "", &Error{Path: in.files[0].name, Err: err}
+	}
+	return text, nil
+}

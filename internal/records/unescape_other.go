@@ -1,0 +1,3 @@
+package records
+
+func unescapeBlocks(dst, src []byte) (w, r int) { return unescapeWords(dst, src) }
