@@ -88,13 +88,15 @@ func of(word, tag string) string {
 		class = suffix.Adjective
 	case "RBR", "RBS":
 		class = suffix.Adverb
-	case "VB", "VBP", "NN":
-		class = suffix.Uninflected
-	default:
+	case "JJ", "NNP":
 		return word
+	default:
+		class = suffix.Uninflected
 	}
-	if lemma, listed := exceptions()[form{class, word}]; listed {
-		return lemma
+	for _, class := range [...]suffix.Class{class, suffix.Uninflected} {
+		if lemma, listed := exceptions()[form{class, word}]; listed {
+			return lemma
+		}
 	}
 	return suffix.Strip(class, word)
 }
