@@ -7,6 +7,7 @@ import (
 	"io"
 	"math"
 	"os"
+	"runtime"
 	"strings"
 	"sync/atomic"
 
@@ -100,6 +101,7 @@ type charset struct {
 type source struct {
 	io.Reader
 	charset
+	stored      io.Reader // decompressed only
 	compression compression
 	closers     []io.Closer
 }
@@ -143,7 +145,7 @@ func (in *Input) openSource(f *file) (*source, error) {
 			break
 		}
 	}
-	if s.Reader = r; s.encoding != nil {
+	if s.Reader, s.stored = r, r; s.encoding != nil {
 		s.Reader = s.encoding.NewDecoder().Reader(r)
 	}
 	return s, nil
@@ -198,6 +200,14 @@ func tempFile() (*os.File, error) {
 	}
 	_ = os.Remove(temp.Name())
 	return temp, nil
+}
+
+func closeTemp(temp *os.File) error {
+	err := temp.Close()
+	if runtime.GOOS == "windows" {
+		_ = os.Remove(temp.Name())
+	}
+	return err
 }
 
 type counted struct {

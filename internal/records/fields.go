@@ -200,11 +200,7 @@ func (p *plan) fill(b *Batch, r *Record, values []string) error {
 	if p.required.has(slotScope) {
 		r.Scope = values[slotScope]
 	}
-	if texts := values[slotText:p.slotMeta]; len(texts) == 1 {
-		r.Text = texts[0]
-	} else {
-		r.Text = b.arena.join(texts)
-	}
+	r.Text = b.arena.join(values[slotText:p.slotMeta])
 	for i, name := range p.metaNames {
 		if value := values[p.slotMeta+i]; value != "" {
 			if r.Meta == nil {

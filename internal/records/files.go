@@ -90,6 +90,9 @@ func extensions(path string) (string, compression) {
 	if c != uncompressed {
 		extension = strings.ToLower(strings.TrimPrefix(filepath.Ext(strings.TrimSuffix(path, last)), "."))
 	}
+	if formatOf(extension) == formatParquet && len(last) > len(".zst") {
+		c = uncompressed // in a.parquet.gzip, pandas names the codec inside
+	}
 	return extension, c
 }
 

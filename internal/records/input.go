@@ -26,8 +26,9 @@ type Input struct {
 	files     []*file
 	roots     []string // the folders given, and those of the files given
 
-	passes int
-	done   atomic.Int64
+	allColumns bool // Parquet is read in full, to be written
+	passes     int
+	done       atomic.Int64
 
 	mutex  sync.Mutex // guards survey and the files' spools
 	survey survey
@@ -279,8 +280,7 @@ func (in *Input) Close() error {
 	var err error
 	for _, f := range in.files {
 		if f.spool != nil {
-			err = errors.Join(err, f.spool.Close())
-			_ = os.Remove(f.spool.Name()) // already gone, except on Windows
+			err = errors.Join(err, closeTemp(f.spool))
 			f.spool = nil
 		}
 	}

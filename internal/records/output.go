@@ -31,6 +31,7 @@ type Output struct {
 // and record files, it has each of them read as one text.
 func (in *Input) NewOutput(path string, stdout io.Writer) (*Output, error) {
 	o := &Output{in: in}
+	in.allColumns = true
 	if path == "-" {
 		path = ""
 	}

@@ -172,6 +172,9 @@ func (a *arena) take(n int) string {
 
 // join puts the parts that are not empty on a line each.
 func (a *arena) join(parts []string) string {
+	if len(parts) == 1 {
+		return parts[0]
+	}
 	size := 0
 	for _, part := range parts {
 		size += len(part) + 1

@@ -51,8 +51,9 @@ func (s *sink) begin(name string, l *layout) error {
 	}
 	s.first, s.layout = name, l
 	if l.parquet != nil {
-		s.parquet = newParquetWriter(s.buffer, l.parquet)
-		return nil
+		var err error
+		s.parquet, err = newParquetWriter(s.buffer, l.parquet)
+		return err
 	}
 	if l.encoding != nil {
 		s.encoder = transform.NewWriter(s.to, encoding.ReplaceUnsupported(l.encoding.NewEncoder()))

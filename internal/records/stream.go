@@ -99,7 +99,8 @@ func (in *Input) readHead(f *file, s *stream) (splitter, error) {
 	s.readUntil(func(raw []byte) bool {
 		fresh := raw[checked:]
 		checked = len(raw)
-		return bytes.IndexByte(fresh, '\n') >= 0 || len(raw) >= chunkSize
+		array := f.format.family() == formatJSON && bytes.HasPrefix(raw, []byte("["))
+		return array || bytes.IndexByte(fresh, '\n') >= 0 || len(raw) >= chunkSize
 	})
 	raw := s.batch.raw
 	if i := bytes.IndexByte(raw, '\n'); i > 0 && raw[i-1] == '\r' {

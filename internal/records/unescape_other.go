@@ -1,3 +1,5 @@
+//go:build !amd64 || purego
+
 package records
 
 func unescapeBlocks(dst, src []byte) (w, r int) { return unescapeWords(dst, src) }
