@@ -47,7 +47,12 @@ func Compare(ctx context.Context, a, b string, options Options) (Comparison, err
 		return Comparison{}, err
 	}
 	scorer.want &^= hasEdit // it comes with the alignment
-	scores, err := scorer.Score(ctx, b)
+	// A Scorer of their own lets the shingles of huge texts be freed before the rest begins.
+	overlap, err := scorer.Clone().overlapUnlessEnded(ctx, b)
+	if err != nil {
+		return Comparison{}, err
+	}
+	scores, err := scorer.ScoreWith(ctx, b, overlap)
 	if err != nil {
 		return Comparison{}, err
 	}

@@ -110,13 +110,25 @@ func (s *Scorer) Clone() *Scorer {
 // Overlap compares the query's shingles with those of text, so that a threshold can
 // be applied before [Scorer.ScoreWith] computes anything else.
 func (s *Scorer) Overlap(text string) minhash.Overlap {
+	s.shingleQuery()
+	s.hashes = s.options.Shingler.Append(s.hashes[:0], text)
+	return s.shingles.Overlap(s.hashes)
+}
+
+func (s *Scorer) overlapUnlessEnded(ctx context.Context, text string) (minhash.Overlap, error) {
+	s.shingleQuery()
+	if err := ctx.Err(); err != nil {
+		return minhash.Overlap{}, err
+	}
+	return s.Overlap(text), nil
+}
+
+func (s *Scorer) shingleQuery() {
 	if !s.shingled {
 		s.hashes = s.options.Shingler.Append(s.hashes[:0], s.query.text)
 		s.shingles.Reset(s.hashes)
 		s.shingled = true
 	}
-	s.hashes = s.options.Shingler.Append(s.hashes[:0], text)
-	return s.shingles.Overlap(s.hashes)
 }
 
 // Score computes the measures that were asked for, and no others. An edit distance
@@ -124,7 +136,10 @@ func (s *Scorer) Overlap(text string) minhash.Overlap {
 func (s *Scorer) Score(ctx context.Context, text string) (Scores, error) {
 	var overlap minhash.Overlap
 	if s.want&ofShingles != 0 {
-		overlap = s.Overlap(text)
+		var err error
+		if overlap, err = s.overlapUnlessEnded(ctx, text); err != nil {
+			return Scores{}, err
+		}
 	}
 	return s.ScoreWith(ctx, text, overlap)
 }
@@ -177,10 +192,9 @@ func gaveUp(err error) bool { return errors.Is(err, ErrWorkLimit) || errors.Is(e
 func (s *Scorer) scoreTokens(ctx context.Context, scores *Scores, text string) error {
 	s.candidate.text, s.candidate.ready = text, false
 	for _, side := range [...]*features{&s.query, &s.candidate} {
-		if err := ctx.Err(); err != nil {
+		if err := s.prepare(ctx, side); err != nil {
 			return err
 		}
-		s.prepare(side)
 	}
 	a, b := s.query.counts, s.candidate.counts
 	for rest := s.want & (ofCounts | hasKendall); rest != 0; rest &= rest - 1 {
@@ -205,29 +219,43 @@ func (s *Scorer) scoreTokens(ctx context.Context, scores *Scores, text string) e
 		case hasJS:
 			scores.JS = a.JS(b)
 		case hasKendall:
-			scores.KendallTau = KendallTau(s.query.tokens, s.candidate.tokens)
+			scores.KendallTau = kendallTau(ctx, s.query.tokens, s.candidate.tokens)
 		}
 	}
-	return nil
+	return ctx.Err()
 }
 
-func (s *Scorer) prepare(side *features) {
-	if side.ready {
-		return
+// countedAtOnce is how many tokens are sorted between looks at the context.
+const countedAtOnce = 1 << 20
+
+func (s *Scorer) prepare(ctx context.Context, side *features) error {
+	if err := ctx.Err(); err != nil || side.ready {
+		return err
 	}
-	side.ready = true
 	side.tokens = s.options.Shingler.Analyzer.AppendHashes(side.tokens[:0], side.text)
 	if len(side.tokens) == 0 {
 		// Its one shingle stands in, so that "!!!" and "???" are not two empty texts.
 		side.tokens = s.options.Shingler.Append(side.tokens, side.text)
 	}
 	if s.want&ofCounts != 0 {
-		s.hashes = append(s.hashes[:0], side.tokens...)
-		side.counts = AppendCounts(side.counts[:0], s.hashes)
+		side.counts = side.counts[:0]
+		for tokens := range slices.Chunk(side.tokens, countedAtOnce) {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			s.hashes = append(s.hashes[:0], tokens...)
+			if len(side.counts) == 0 {
+				side.counts = AppendCounts(side.counts, s.hashes)
+			} else {
+				side.counts = side.counts.add(AppendCounts(nil, s.hashes))
+			}
+		}
 	}
 	if s.want&hasTFIDF != 0 && s.options.IDF != nil {
 		side.weighted = side.counts.AppendWeighted(side.weighted[:0], s.options.IDF)
 	}
+	side.ready = true
+	return nil
 }
 
 func (s *Scorer) tfidf() float64 {

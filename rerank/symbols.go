@@ -129,7 +129,7 @@ func (e *editor) compareWords(ctx context.Context, a, b string, job align.Job) (
 	numbers := make(map[string]uint32, min(len(a)/8, 1<<12))
 	number := func(symbols []uint32, text string) []uint32 {
 		for text = skipSpace(text); text != ""; {
-			if len(symbols)%(1<<16) == 0 && ctx.Err() != nil {
+			if ended(ctx, len(symbols)) {
 				break
 			}
 			word := firstWord(text)

@@ -22,7 +22,7 @@ func Count(keys []uint64) Vector { return AppendCounts(nil, slices.Clone(keys)) 
 
 // AppendCounts is [Count] into the empty vector dst. It sorts keys in place.
 func AppendCounts(dst Vector, keys []uint64) Vector {
-	slices.Sort(keys)
+	sortKeys(keys)
 	for i, key := range keys {
 		if i == 0 || key != keys[i-1] {
 			dst = append(dst, Term{Key: key})
@@ -30,6 +30,33 @@ func AppendCounts(dst Vector, keys []uint64) Vector {
 		dst[len(dst)-1].Weight++
 	}
 	return dst
+}
+
+// sortKeys first spreads a short text's hashes by their top byte, which leaves little
+// to compare. That is several times faster than a comparison sort.
+func sortKeys(keys []uint64) {
+	var spread [512]uint64
+	if len(keys) > len(spread) {
+		slices.Sort(keys)
+		return
+	}
+	var starts [257]uint16
+	for _, key := range keys {
+		starts[key>>56+1]++
+	}
+	for top := range 256 {
+		starts[top+1] += starts[top]
+	}
+	for _, key := range keys {
+		spread[starts[key>>56]] = key
+		starts[key>>56]++
+	}
+	for i, key := range spread[:len(keys)] {
+		for ; i > 0 && keys[i-1] > key; i-- {
+			keys[i] = keys[i-1]
+		}
+		keys[i] = key
+	}
 }
 
 // Sparse makes a vector from weights by key.
@@ -64,6 +91,25 @@ func (v Vector) AppendWeighted(dst Vector, factor func(key uint64) float64) Vect
 		dst = append(dst, Term{term.Key, term.Weight * factor(term.Key)})
 	}
 	return dst
+}
+
+// add returns the sum of two vectors, and may reuse the memory of v.
+func (v Vector) add(other Vector) Vector {
+	// Merging from the back leaves a gap, of one term for each shared key.
+	i, end := len(v), len(v)+len(other)
+	v = slices.Grow(v, len(other))[:end]
+	for _, term := range slices.Backward(other) {
+		for ; i > 0 && v[i-1].Key > term.Key; i, end = i-1, end-1 {
+			v[end-1] = v[i-1]
+		}
+		if i > 0 && v[i-1].Key == term.Key {
+			i--
+			term.Weight += v[i].Weight
+		}
+		end--
+		v[end] = term
+	}
+	return append(v[:i], v[end:]...)
 }
 
 // pairs yields the two weights of each key that either vector has.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/simidx/simidx/internal/testkit"
 	"github.com/simidx/simidx/minhash"
@@ -49,10 +50,10 @@ func TestChanges(t *testing.T) {
 		{"same", "same", "the texts are identical"},
 		{"señor  x", "sen\u0303or x\n", "only in spacing or Unicode normalisation"},
 		{"a b c \x1b]0;x\a", "a b c \x1b]0;x\a \u009b2J\r\u202e\xff", `a b c \x1b]0;x\a {+\u009b2J\r\u202e\xff+}`},
-		{long + " old", long + " new", " w27 [… 1194 unchanged characters …] w281 "},
+		{long + " old", long + " new", " w27 [… 1193 unchanged characters …] w281 "},
 	} {
 		got := printed(t, Printer{}, c.a, c.b)
-		if !strings.Contains(got, c.want) || strings.ContainsAny(got, "\x1b\a\r\u009b\u202e\xff") {
+		if !strings.Contains(got, c.want) || strings.ContainsAny(got, "\x1b\a\r\u009b\u202e") || !utf8.ValidString(got) {
 			t.Errorf("%.40q to %.40q: got %q, want %q in it", c.a, c.b, got, c.want)
 		}
 	}

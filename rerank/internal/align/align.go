@@ -2,7 +2,7 @@
 //
 // A search tries growing bounds on the distance (Ukkonen, 1985). Each attempt takes
 // the cheapest method for its bound: a wavefront when the distance is small beside
-// the length, a bit-parallel band otherwise, and a plain band when costs differ. An
+// the length, and else a band, which is bit-parallel unless costs differ. An
 // attempt that fits in a fixed allowance of memory is recorded and traced back. A
 // larger problem is cut in two at a point of an optimal path (Hirschberg, 1975).
 //
@@ -13,6 +13,7 @@ package align
 import (
 	"context"
 	"errors"
+	"math"
 	"slices"
 )
 
@@ -197,6 +198,7 @@ type method uint8
 const (
 	byWavefront method = iota
 	byBitBand
+	byCostFront
 	byPlainBand
 )
 
@@ -205,6 +207,9 @@ func (s *search[S]) plan(n, m, bound int) (how method, record bool) {
 	var bytes int64
 	if s.job.Costs != (Costs{1, 1, 1}) {
 		how, bytes = byPlainBand, int64(n)*int64(newPlainBand(n, m, bound, s.job.Costs).width)
+		if bound < int(min(bytes/4, int64(s.allowance/4)))/newCostFronts(n, m, bound, s.job.Costs).width {
+			return byCostFront, s.job.Align
+		}
 	} else if cells, steps := wavefrontCells(n, m, bound), bitBandSteps(n, m, bound); cells <= steps {
 		how, bytes = byWavefront, 4*cells
 	} else {
@@ -221,6 +226,8 @@ func (s *search[S]) attempt(how method, a, b []S, bound int, record bool) outcom
 		_, result = s.wavefront(a, b, bound, bound, record)
 	case byBitBand:
 		_, result = s.bitBand(a, b, bound, len(a), record)
+	case byCostFront:
+		result = s.costFront(a, b, bound)
 	case byPlainBand:
 		_, result = s.plainBand(a, b, bound, len(a), record)
 	}
@@ -233,6 +240,8 @@ func (s *search[S]) trace(how method, a, b []S, distance, bound int) {
 		s.traceWavefront(len(a), len(b), distance, bound)
 	case byBitBand:
 		s.traceBitBand(a, b, distance)
+	case byCostFront:
+		s.traceCostFront(len(a), len(b), distance, bound)
 	case byPlainBand:
 		s.tracePlainBand(len(a), len(b), bound)
 	}
@@ -243,8 +252,8 @@ type cut struct{ row, column, cost int }
 
 // divide aligns a and b, whose distance is known, as two smaller problems.
 func (s *search[S]) divide(a, b []S, distance int, nested bool) {
-	if !nested {
-		s.job.Work = max(s.job.Work, min(s.job.Work, 1<<58)*(1+alignmentWork))
+	if !nested && s.job.Work < math.MaxInt64/(1+alignmentWork) {
+		s.job.Work *= 1 + alignmentWork
 	}
 	how, fits := s.plan(len(a), len(b), distance)
 	if fits {

@@ -129,7 +129,7 @@ func TestAgreesWithThePlainProgramme(t *testing.T) {
 		// A small allowance makes small problems take the ways of huge ones.
 		scratch.allowance = []int{0, 1, 600}[random.IntN(3)]
 		costs := unitCosts
-		if round%5 == 0 && len(a) <= 200 {
+		if round%5 < 2 && len(a) <= 200 {
 			costs = Costs{1 + random.IntN(3), 1 + random.IntN(3), 1 + random.IntN(7)}
 		}
 		[]func(*testing.T, *Scratch, []byte, []byte, Costs){check[uint8], check[uint16], check[uint32]}[random.IntN(3)](t, scratch, a, b, costs)

@@ -88,7 +88,7 @@ func (s *search[S]) advance(rows, previous []int32, a, b []S, first int) bool {
 		row := int(rows[i])
 		run := commonPrefix(a[row:], b[row+first+i:])
 		rows[i] += int32(run)
-		if !s.spend(run * int(unsafe.Sizeof(a[0])) / 32) {
+		if !s.spend(runSteps[S](run)) {
 			return false
 		}
 	}
@@ -126,26 +126,38 @@ func (s *search[S]) traceWavefront(n, m, distance, bound int) {
 		previous := front{first, s.fronts[start:end]}
 		end = start
 
-		op, entry := Substitute, previous.row(diagonal)+1
-		if from := previous.row(diagonal+1) + 1; from > entry {
-			op, entry = Delete, from
-		}
-		if from := previous.row(diagonal - 1); from > entry {
-			op, entry = Insert, from
-		}
-		entry = min(entry, row) // a front may point past the edge of the matrix
-		s.emit(Equal, row-entry)
-		s.emit(op, 1)
-		switch op {
-		case Insert:
-			row, diagonal = entry, diagonal-1
-		case Delete:
-			row, diagonal = entry-1, diagonal+1
-		default:
-			row = entry - 1
-		}
+		op, entry := furthest(previous.row(diagonal), previous.row(diagonal+1), previous.row(diagonal-1))
+		row, diagonal = s.retreat(op, entry, row, diagonal)
 	}
 	s.emit(Equal, row)
+}
+
+// furthest picks the edit that ends furthest down, from the rows at which each would
+// start, and returns the row at which it ends.
+func furthest(substituteFrom, deleteFrom, insertFrom int) (Op, int) {
+	op, entry := Substitute, substituteFrom+1
+	if deleteFrom+1 > entry {
+		op, entry = Delete, deleteFrom+1
+	}
+	if insertFrom > entry {
+		op, entry = Insert, insertFrom
+	}
+	return op, entry
+}
+
+// retreat emits the equal run from entry to row and the edit before it, and returns
+// the row and diagonal at which that edit starts.
+func (s *search[S]) retreat(op Op, entry, row, diagonal int) (int, int) {
+	entry = min(entry, row) // a front may point past the edge of the matrix
+	s.emit(Equal, row-entry)
+	s.emit(op, 1)
+	switch op {
+	case Insert:
+		return entry, diagonal - 1
+	case Delete:
+		return entry - 1, diagonal + 1
+	}
+	return entry - 1, diagonal
 }
 
 // cutByWavefront finds where fronts from both ends meet.
