@@ -1,0 +1,57 @@
+package topics
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/simidx/simidx/internal/testkit"
+)
+
+// BenchmarkTrain finds 20 topics in every eighth record of the JSON Lines file
+// SIMIDX_CORPUS, with a new seed each time, and reports their mean and lowest
+// coherence. If SIMIDX_TOPIC_BAGS names a file, the documents' terms are written
+// there for bench/peers/topics_peers.py.
+func BenchmarkTrain(b *testing.B) {
+	path := os.Getenv("SIMIDX_CORPUS")
+	if path == "" {
+		b.Skip("SIMIDX_CORPUS is not set")
+	}
+	lines, err := os.ReadFile(path)
+	testkit.Must(b, err)
+	var sample []Document
+	for i, document := range testkit.Decode[Document](b, lines) {
+		if i%8 == 0 {
+			sample = append(sample, document)
+		}
+	}
+	c := corpusOf(b, sample, Vocabulary{})
+	if path := os.Getenv("SIMIDX_TOPIC_BAGS"); path != "" {
+		var bags strings.Builder
+		for doc := range c.Documents() {
+			for _, term := range c.document(doc) {
+				bags.WriteString(c.words[term] + " ")
+			}
+			bags.WriteString("\n")
+		}
+		testkit.Must(b, os.WriteFile(path, []byte(bags.String()), 0o600))
+	}
+	for _, iterations := range []int{20, 30, 0} {
+		b.Run(fmt.Sprint("iterations=", iterations), func(b *testing.B) {
+			var models []*Model
+			for b.Loop() {
+				m, err := Train(b.Context(), c, Options{Topics: 20, Iterations: iterations, Seed: uint64(len(models))})
+				testkit.Must(b, err)
+				models = append(models, m)
+			}
+			mean, lowest := 0.0, 1.0
+			for _, m := range models {
+				npmi := c.Coherence(m.Topics(10, 0))
+				mean, lowest = mean+npmi/float64(len(models)), min(lowest, npmi)
+			}
+			b.ReportMetric(mean, "NPMI")
+			b.ReportMetric(lowest, "lowest-NPMI")
+		})
+	}
+}
