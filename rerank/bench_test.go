@@ -1,7 +1,9 @@
 package rerank_test
 
 import (
+	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -60,13 +62,23 @@ type editCase struct {
 func editCases(b *testing.B) []editCase {
 	random := rand.New(rand.NewPCG(1, 1))
 	var cases []editCase
-	for _, kind := range []struct{ length, percent, pairs int }{
-		{30, 10, 2000}, {30, 30, 2000}, {1000, 2, 500}, {1000, 30, 200}, {20000, 2, 20}, {20000, 30, 4},
+	scripts := map[string]func(rune) rune{
+		"":          func(r rune) rune { return r },
+		"-accented": func(r rune) rune { return cmp.Or(map[rune]rune{'k': 'é', 'q': '’'}[r], r) },
+		"-cyrillic": func(r rune) rune { return cmp.Or(map[rune]rune{' ': ' '}[r], r-'a'+'а') },
+	}
+	for _, kind := range []struct {
+		length, percent, pairs int
+		script                 string
+	}{
+		{30, 10, 2000, ""}, {30, 30, 2000, ""}, {1000, 2, 500, ""}, {1000, 30, 200, ""}, {20000, 2, 20, ""}, {20000, 30, 4, ""},
+		{1000, 2, 500, "-accented"}, {1000, 2, 500, "-cyrillic"}, {30, 10, 2000, "-cyrillic"},
 	} {
-		c := editCase{Name: fmt.Sprintf("%dchars-%dpercent", kind.length, kind.percent)}
+		c := editCase{Name: fmt.Sprintf("%dchars-%dpercent%s", kind.length, kind.percent, kind.script)}
 		for range kind.pairs {
 			text := prose(random, kind.length)
 			copied := edited(random, text, kind.length*kind.percent/100)
+			text, copied = strings.Map(scripts[kind.script], text), strings.Map(scripts[kind.script], copied)
 			edits, err := rerank.EditDistance(b.Context(), text, copied, rerank.EditOptions{})
 			testkit.Must(b, err)
 			c.Pairs, c.Distances = append(c.Pairs, [2]string{text, copied}), append(c.Distances, edits.Distance)
@@ -123,6 +135,31 @@ func BenchmarkScore(b *testing.B) {
 			for i := 0; b.Loop(); i++ {
 				if _, err := scorer.Score(b.Context(), candidates[i%len(candidates)]); err != nil {
 					b.Fatal(err)
+				}
+			}
+		})
+	}
+}
+
+// BenchmarkAlignHuge times texts of the largest size that an index takes.
+func BenchmarkAlignHuge(b *testing.B) {
+	random := rand.New(rand.NewPCG(3, 3))
+	text := prose(random, 64<<20)
+	for _, c := range []struct {
+		name  string
+		other func() string
+		want  error
+	}{
+		{"20edits", func() string { return edited(random, text, 20) }, nil},
+		{"10000edits", func() string { return edited(random, text, 10_000) }, nil},
+		{"unlike", func() string { return text[len(text)/2:] + text[:len(text)/2] }, rerank.ErrWorkLimit},
+	} {
+		b.Run(c.name, func(b *testing.B) {
+			other := c.other()
+			b.ReportAllocs()
+			for b.Loop() {
+				if _, err := rerank.Align(b.Context(), text, other, rerank.EditOptions{}); !errors.Is(err, c.want) {
+					b.Fatalf("got %v, want %v", err, c.want)
 				}
 			}
 		})

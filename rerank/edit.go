@@ -162,27 +162,19 @@ func (e *editor) run(ctx context.Context, a, b *string, options EditOptions, ali
 	if job.Work == 0 {
 		job.Work = DefaultWorkLimit
 	}
-	ascii := isASCII(*a) && isASCII(*b)
-	if !ascii {
-		for _, text := range [...]*string{a, b} {
-			normal, err := toNFC(ctx, *text)
-			if err != nil {
-				return Edits{}, err
-			}
-			*text = normal
-		}
-	}
 	switch {
 	case options.Words:
+		if err := normalise(ctx, a, b); err != nil {
+			return Edits{}, err
+		}
 		e.unit = byWord
 		return e.compareWords(ctx, *a, *b, job)
-	case ascii:
+	case isASCII(*a) && isASCII(*b):
 		e.unit, job.Alphabet = byByte, asciiSymbols
 		e.narrow.size(len(*a), len(*b))
 		copy(e.narrow.a, *a)
 		copy(e.narrow.b, *b)
 		return e.narrow.compare(ctx, &e.scratch, job)
 	}
-	e.unit = byCharacter
-	return e.compareCharacters(ctx, *a, *b, job)
+	return e.compareCharacters(ctx, a, b, job)
 }

@@ -121,7 +121,8 @@ func checkAgainstPlain(t *testing.T, a, b string) {
 
 func TestAwkwardUnicode(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	parts := []string{"e", "é", "\u0301", "\u0323", "\u212b", "\u0344", "\u0958", "ᄒ", "ᅡ", "ᆫ", "한", "花", "🙂", " ", "\u2000", "\xff", "\xe2\x82", "\ufffd", "\x00"}
+	parts := []string{"e", "é", "\u0301", "\u0323", "\u212b", "\u0344", "\u0958", "ᄒ", "ᅡ", "ᆫ", "한", "花", "🙂", " ", "\u2000", "\xff", "\xe2\x82", "\ufffd", "\x00",
+		"я", "\xc1\x81", "\xd1", "\x8f", "A", "plain text"}
 	text := func() (text string) {
 		for range random.IntN(12) {
 			text += parts[random.IntN(len(parts))]
@@ -136,6 +137,7 @@ func TestAwkwardUnicode(t *testing.T) {
 
 func FuzzEditDistance(f *testing.F) {
 	f.Add("intention", "execution")
+	f.Add("\xf4\u0344 and more", "@")
 	f.Add("sen\u0303or \xff花", " señor\u0323 花")
 	f.Fuzz(func(t *testing.T, a, b string) {
 		if len(a)*len(b) <= 1<<18 {

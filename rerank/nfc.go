@@ -3,6 +3,7 @@ package rerank
 import (
 	"context"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
 )
@@ -20,6 +21,9 @@ func nfcStretches(ctx context.Context, text string, visit func(original, normal 
 		}
 		// Not being at the end, SpanString stops at a boundary.
 		end, _ := norm.NFC.SpanString(text[:min(len(text), between)], len(text) <= between)
+		if r, size := utf8.DecodeRuneInString(text); end == 0 && r == utf8.RuneError {
+			end = size // with a mark after it, a stray byte could pass for the start of a character
+		}
 		normal := text[:end]
 		if end == 0 {
 			end = max(1, norm.NFC.NextBoundaryInString(text, true))
@@ -29,6 +33,20 @@ func nfcStretches(ctx context.Context, text string, visit func(original, normal 
 		text = text[end:]
 	}
 	return nil
+}
+
+// isSettled reports whether NFC neither changes a character nor joins it to the one
+// before. A text of such characters is in NFC.
+func isSettled(character string) bool {
+	return norm.NFC.PropertiesString(character).BoundaryBefore() && norm.NFC.IsNormalString(character)
+}
+
+// normalise puts two texts in NFC.
+func normalise(ctx context.Context, a, b *string) (err error) {
+	if *a, err = toNFC(ctx, *a); err == nil {
+		*b, err = toNFC(ctx, *b)
+	}
+	return err
 }
 
 // toNFC copies text only if it changes.

@@ -2,6 +2,7 @@ package rerank
 
 import (
 	"iter"
+	"math/bits"
 	"slices"
 	"unicode/utf8"
 
@@ -75,24 +76,37 @@ type unit uint8
 const (
 	byByte unit = iota
 	byCharacter
-	byWord // with the spaces after it
+	byCharacterOrByte // in a text that is not all UTF-8
+	byWord            // with the spaces after it
 )
 
-// span returns the bytes that the first n units of text take.
+// span returns the bytes that the first n characters or words of text take.
 func (u unit) span(text string, n int) int {
-	rest := text
-	switch u {
-	case byCharacter:
-		for range n {
-			_, size := utf8.DecodeRuneInString(rest)
-			rest = rest[size:]
-		}
-	case byWord:
+	if u == byWord {
+		rest := text
 		for range n {
 			rest = skipSpace(rest[len(firstWord(rest)):])
 		}
+		return len(text) - len(rest)
 	}
-	return len(text) - len(rest)
+	at := 0
+	if u == byCharacter {
+		// Every byte but those of the form 10xxxxxx starts a character.
+		for ; n >= 8; at += 8 {
+			word := load(text[at:])
+			n -= 8 - bits.OnesCount64(word&^(word<<1)&highBits)
+		}
+		for at < len(text) && !utf8.RuneStart(text[at]) {
+			at++
+		}
+	}
+	for i := range text[at:] {
+		if n == 0 {
+			return at + i
+		}
+		n--
+	}
+	return len(text)
 }
 
 // locate finds where each run ends in the texts that were compared.
