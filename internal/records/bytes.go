@@ -119,6 +119,9 @@ func (in *Input) openSource(f *file) (*source, error) {
 	}
 	s := &source{charset: charset{encoding: in.encoding}, compression: f.compression, closers: []io.Closer{raw}}
 	r := bufio.NewReader(counted{raw, &in.done})
+	if f.whole() {
+		r.Reset(raw) // counted once it is read
+	}
 	switch {
 	case startsWith(r, "\x1f\x8b"):
 		s.compression = gzipped

@@ -214,8 +214,8 @@ func (p *plan) parseCSV(b *Batch) {
 			r.Problem = l.check(b.raw[at.start:at.end])
 		}
 		if r.Problem == nil && (len(cells) < named || slices.ContainsFunc(cells[min(len(cells), len(l.columns)):], cell.filled)) {
-			r.Problem = fmt.Errorf("the row has %d values and the header %d; quote a value that holds %q or a line end, or set --delimiter",
-				len(cells), named, l.dialect.delimiter)
+			r.Problem = fmt.Errorf("the header has %d values and this row %d; quote a value that holds %q or a line end, or set --delimiter",
+				named, len(cells), l.dialect.delimiter)
 		}
 		for i := 0; i < named && r.Problem == nil; i++ {
 			if l.slots[i] == 0 {

@@ -39,6 +39,9 @@ func (in *Input) readCSVHead(f *file, s *stream) (splitter, error) {
 			s.drop(len(raw))
 			return new(lineSplitter), nil
 		}
+		if rows == 0 {
+			return nil, errors.New("no header row ends within the first 8 MiB")
+		}
 		line := 1 + bytes.Count(raw[:best.start], []byte{l.newline})
 		if err := l.check(raw[:best.end]); err != nil {
 			return nil, &Error{f.name, line, err}

@@ -19,27 +19,36 @@ func documentRun(files []*file) (count int, size int64) {
 			break
 		}
 		count++
-		if f.problem == nil && f.compression != uncompressed {
-			size += min(1000*f.size(), max(10*f.size(), chunkSize/4))
-		} else if f.problem == nil {
+		if f.problem == nil {
 			size += f.size()
 		}
 	}
 	return count, size
 }
 
-func (in *Input) readDocuments(b *Batch) {
-	for _, f := range b.files {
+// readDocuments reads b's files. How long compressed ones are is not known
+// beforehand, so those past the first largeBatch bytes are left in b.postponed,
+// to be read one at a time and not ahead, with patient set.
+func (in *Input) readDocuments(b *Batch, patient bool) {
+	size := 0
+	for i, f := range b.files {
 		r := Record{ID: f.name}
 		if !utf8.ValidString(r.ID) {
 			r.ID = printable(r.ID)
 		}
 		err := f.problem
 		if err == nil {
-			r.Text, err = in.readDocument(f, &b.arena)
-		} else {
-			in.done.Add(f.size())
+			limit := MaxText
+			if f.compression != uncompressed && !f.pipe && !patient {
+				limit = largeBatch - size
+			}
+			if r.Text, err = in.readDocument(f, &b.arena, limit); limit < MaxText && errors.Is(err, errLongText) {
+				b.postponed = b.files[i:]
+				return
+			}
+			size += len(r.Text)
 		}
+		in.done.Add(f.size())
 		if err != nil {
 			r.Problem = &Error{Path: f.name, Err: err}
 			if in.alone() && !in.options.SkipBad {
@@ -59,14 +68,13 @@ func (in *Input) readDocuments(b *Batch) {
 	}
 }
 
-func (in *Input) readDocument(f *file, a *arena) (string, error) {
+func (in *Input) readDocument(f *file, a *arena, limit int) (string, error) {
 	data, ok := in.readPlain(f, a)
 	if ok {
-		in.done.Add(int64(len(data)))
 		a.take(len(data))
 	} else {
 		var err error
-		if data, err = in.readDecoded(f); err != nil {
+		if data, err = in.readDecoded(f, limit); err != nil {
 			return "", err
 		}
 	}
@@ -99,7 +107,7 @@ func (in *Input) readPlain(f *file, a *arena) ([]byte, bool) {
 	return data, utf8.Valid(data) && !bytes.HasPrefix(data, []byte("\ufeff"))
 }
 
-func (in *Input) readDecoded(f *file) ([]byte, error) {
+func (in *Input) readDecoded(f *file, limit int) ([]byte, error) {
 	s, err := in.openSource(f)
 	if err != nil {
 		return nil, err
@@ -111,13 +119,13 @@ func (in *Input) readDecoded(f *file) ([]byte, error) {
 	if err == nil && bytes.IndexByte(data, 0) >= 0 {
 		return nil, errBinary
 	}
-	if err == nil && len(data) == sample {
-		data, err = io.ReadAll(io.LimitReader(io.MultiReader(bytes.NewReader(data), s), MaxText+1))
+	if err == nil && len(data) == sample && limit >= sample {
+		data, err = io.ReadAll(io.LimitReader(io.MultiReader(bytes.NewReader(data), s), int64(limit)+1))
 	}
 	switch {
 	case err != nil:
 		return nil, s.compression.explain(err)
-	case len(data) > MaxText:
+	case len(data) > limit:
 		return nil, errLongText
 	}
 	return data, s.check(data)
@@ -133,7 +141,7 @@ func ReadText(path string, options Options) (string, error) {
 	if !in.alone() {
 		return "", &Error{Path: path, Err: errors.New("a folder, not a file")}
 	}
-	text, err := in.readDocument(in.files[0], new(arena))
+	text, err := in.readDocument(in.files[0], new(arena), MaxText)
 	if err != nil {
 		return "", &Error{Path: in.files[0].name, Err: err}
 	}

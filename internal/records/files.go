@@ -176,23 +176,27 @@ func (in *Input) addFolder(root string) error {
 	}
 	asked := format(in.options.Format)
 	err := parallel.For(context.Background(), in.options.Workers, len(files), func(_, i int) error {
-		f := files[i]
-		f.classify(asked)
-		info, err := os.Stat(f.name)
-		switch f.info = info; {
-		case f.problem != nil:
-		case err != nil:
-			f.problem = cause(err)
-		case info.IsDir():
-			f.problem = errors.New("a link to a folder is not followed")
-		case !info.Mode().IsRegular():
-			f.problem = errors.New("not a regular file")
-		}
+		files[i].classify(asked)
+		files[i].inspect()
 		return nil
 	})
 	setAsideCompanions(files, asked)
 	in.files = append(in.files, files...)
 	return err
+}
+
+// inspect looks up a file that was found in a folder.
+func (f *file) inspect() {
+	var err error
+	switch f.info, err = os.Stat(f.name); {
+	case f.problem != nil:
+	case err != nil:
+		f.problem = cause(err)
+	case f.info.IsDir():
+		f.problem = errors.New("a link to a folder is not followed")
+	case !f.info.Mode().IsRegular():
+		f.problem = errors.New("not a regular file")
+	}
 }
 
 // walk lists the files under dir in path order, leaving out hidden ones.
@@ -240,23 +244,23 @@ func setAsideCompanions(files []*file, asked format) {
 		return
 	}
 	var others []*file
+	shards := false
 	for _, f := range files {
 		extension, _ := extensions(f.name)
 		named := formatOf(extension)
 		switch {
 		case asked != "" && named.family() == asked.family():
+			shards = true
 		case asked != "" || companion(f.name):
 			others = append(others, f)
-		case f.whole() && f.problem == nil:
+		case !f.whole():
+			shards = true
+		case f.problem == nil:
 			return // a folder of documents
 		}
 	}
-	shard := func(f *file) bool { return !f.whole() && !slices.Contains(others, f) }
-	if len(others) == len(files) || !slices.ContainsFunc(files, shard) {
-		return
-	}
 	for _, f := range others {
-		if f.problem == nil {
+		if shards && f.problem == nil {
 			f.problem = errors.New("not one of the folder's record files")
 		}
 	}

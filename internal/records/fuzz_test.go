@@ -99,6 +99,7 @@ func FuzzChunks(f *testing.F) {
 		extension, _ := extensions(c.name)
 		f.Add(uint8(max(0, slices.Index(formats, extension))), c.data)
 	}
+	f.Add(uint8(0), "\n{\"")
 	f.Fuzz(func(t *testing.T, choice uint8, data string) {
 		options := Options{Format: formats[int(choice)%len(formats)], SkipBad: true, Workers: 1, Stdin: strings.NewReader(data)}
 		whole, err := read(options, "-")

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/net/html/atom"
 )
 
-// visibleText is the text that a browser would show of a page, and its title. It
+// visibleText is the text that a browser would show of a page. It
 // works on tokens, as a tree would take many times the page's size.
 func visibleText(page []byte) (string, error) {
 	var (
@@ -51,7 +51,7 @@ func visibleText(page []byte) (string, error) {
 
 func hidden(element atom.Atom, attributes bool, tokens *html.Tokenizer) bool {
 	switch element {
-	case atom.Script, atom.Style, atom.Template, atom.Noscript, atom.Iframe, atom.Noembed, atom.Noframes:
+	case atom.Title, atom.Script, atom.Style, atom.Template, atom.Noscript, atom.Iframe, atom.Noembed, atom.Noframes:
 		return true
 	case atom.Div, atom.Span, atom.A, atom.Section, atom.Nav, atom.Aside, atom.Ul, atom.Form, atom.Table:
 		// These must have an end tag, so hiding one cannot swallow the page.

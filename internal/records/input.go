@@ -114,18 +114,18 @@ func (in *Input) Batches(ctx context.Context) iter.Seq2[*Batch, error] {
 				yield(nil, err)
 				return
 			}
-			in.mutex.Lock()
-			in.survey.merge(&b.survey)
-			in.mutex.Unlock()
-			failure, taken := b.failure, b.taken
-			if len(b.Records) == 0 {
-				b.Release()
-			} else if !yield(b, nil) {
+			postponed, taken := b.postponed, b.taken
+			if !in.deliver(b, yield) {
 				return
 			}
-			if failure != nil {
-				yield(nil, failure)
-				return
+			for one := range slices.Chunk(postponed, 1) {
+				b := newBatch(one, nil)
+				if b.failure = ctx.Err(); b.failure == nil {
+					in.readDocuments(b, true)
+				}
+				if !in.deliver(b, yield) {
+					return
+				}
 			}
 			if taken != nil {
 				close(taken)
@@ -135,6 +135,23 @@ func (in *Input) Batches(ctx context.Context) iter.Seq2[*Batch, error] {
 			yield(nil, err)
 		}
 	}
+}
+
+// deliver yields b's records and then its failure, and reports whether to go on.
+func (in *Input) deliver(b *Batch, yield func(*Batch, error) bool) bool {
+	in.mutex.Lock()
+	in.survey.merge(&b.survey)
+	in.mutex.Unlock()
+	failure := b.failure
+	if len(b.Records) == 0 {
+		b.Release()
+	} else if !yield(b, nil) {
+		return false
+	}
+	if failure != nil {
+		yield(nil, failure)
+	}
+	return failure == nil
 }
 
 func (in *Input) startPass() error {
@@ -217,7 +234,7 @@ func (in *Input) chunks(ctx context.Context) iter.Seq2[*Batch, error] {
 func (in *Input) parse(b *Batch) (*Batch, error) {
 	switch {
 	case b.layout == nil:
-		in.readDocuments(b)
+		in.readDocuments(b, false)
 	case b.layout.format == formatParquet:
 		in.plan.parseParquet(b)
 	case b.layout.format == formatLines:

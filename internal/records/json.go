@@ -13,7 +13,10 @@ const jsonSpace = " \t\r\n"
 // JSON Lines: all three go by both extensions.
 func readJSONHead(f *file, s *stream) splitter {
 	l := s.batch.layout
-	s.readUntil(func(raw []byte) bool { return len(bytes.TrimLeft(raw, jsonSpace)) > 0 || len(raw) >= chunkSize })
+	s.readUntil(func(raw []byte) bool {
+		first := bytes.TrimLeft(raw, jsonSpace)
+		return bytes.HasPrefix(first, []byte("[")) || bytes.IndexByte(first, l.newline) >= 0
+	})
 	raw := s.batch.raw
 	start := len(raw) - len(bytes.TrimLeft(raw, jsonSpace))
 	end := l.lineEnd(raw, start)

@@ -60,7 +60,8 @@ func (s *jsonScanner) record(at span) error {
 	s.found, s.exact, s.quoted, s.listed, s.arrays, s.foreignKeys = 0, 0, 0, 0, 0, false
 	i := s.space(at.start)
 	if s.at(i) != '{' {
-		return errors.New("not a JSON object; for plain text or a table, give --format lines or --format csv")
+		return fmt.Errorf("not a JSON object, as it starts with %.12q; for plain text or a table, give --format lines or csv",
+			bytes.TrimRight(s.data[i:], jsonSpace))
 	}
 	if i = s.object(i, ^set(0), 1); i != failed {
 		if i = s.space(i); i < len(s.data) {
@@ -117,7 +118,7 @@ func (s *jsonScanner) object(i int, wanted set, depth int) int {
 			return s.unexpected(i, "a key in double quotes")
 		}
 		var key string
-		if key, i = s.text(i); i == failed {
+		if key, i = s.key(i); i == failed {
 			return failed
 		}
 		if i = s.space(i); s.at(i) != ':' {
@@ -237,7 +238,7 @@ func (s *jsonScanner) array(i int, t target, depth int) int {
 	}
 	s.arrays++
 	for {
-		if i = s.value(i, t, depth); i == failed {
+		if i = s.value(i, t, depth); s.err != nil {
 			return failed
 		}
 		switch i = s.space(i); s.at(i) {
@@ -312,6 +313,19 @@ func (s *jsonScanner) digits(start int) int {
 		return s.unexpected(i, "a digit")
 	}
 	return i
+}
+
+// key is text for a string that is likely to be short and plain.
+func (s *jsonScanner) key(start int) (string, int) {
+	rest := s.data[start+1:]
+	for n, c := range rest {
+		if c == '"' {
+			return view(rest[:n]), start + n + 2
+		} else if c == '\\' || c < ' ' {
+			break
+		}
+	}
+	return s.text(start)
 }
 
 // text decodes the string whose opening quote is at i into the arena's free

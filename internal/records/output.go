@@ -21,6 +21,7 @@ type Output struct {
 	names    []string // in folder, by file
 	paths    bool     // list the files to keep
 	replaces bool
+	lines    bool // the name promises JSON Lines
 
 	sink *sink
 	next int // the first file that has not been begun
@@ -116,6 +117,7 @@ func (o *Output) chooseContent(path, extension string) error {
 		}
 	}
 	own, _ := extensions(shard.name)
+	o.lines = named == formatJSONLines && shard.format == formatJSON
 	if extension != own && (foreign(extension) || named != "" && !shard.format.fits(named)) {
 		return fmt.Errorf("cannot write %s: the input is %s, and records are written as they were read; give -o a name of that format",
 			printable(path), shard.format)
@@ -187,7 +189,7 @@ func commonFolder(folders []string) (common string, err error) {
 func (o *Output) Replaces() bool { return o.replaces }
 
 // Write adds the records of b for which keep is true. Batches must come in order.
-// What came from a pipe is passed on at once, unless it goes to a file.
+// What came from a pipe is passed on at once, unless it is compressed.
 func (o *Output) Write(b *Batch, keep []bool) error {
 	if len(keep) != len(b.Records) {
 		return errors.New("records: keep must have a value for each record")
@@ -202,7 +204,7 @@ func (o *Output) Write(b *Batch, keep []bool) error {
 	if err := o.sink.write(b, keep); err != nil {
 		return err
 	}
-	if f.pipe && o.file == nil {
+	if f.pipe && o.sink.compressor == nil {
 		return o.Flush()
 	}
 	return nil
@@ -260,6 +262,9 @@ func (o *Output) beginThrough(last int) error {
 			}
 		}
 		if l := f.layout.Load(); l != nil {
+			if o.lines && l.format != formatJSONLines {
+				return fmt.Errorf("%s is not JSON Lines, and records are written as they were read; give -o a .json name", printable(f.name))
+			}
 			if err := o.sink.begin(f.name, l); err != nil {
 				return err
 			}
@@ -320,16 +325,17 @@ func (o *Output) Commit() error {
 // Abort leaves a file or folder as it was. Standard output gets the rest of the
 // records that were written. Abort does nothing after Commit, so it can be deferred.
 func (o *Output) Abort() {
-	switch {
-	case o.file != nil:
-		o.file.Abort()
-	case o.folder != nil:
-		if o.sink != nil {
-			_ = o.sink.shard.Close()
+	if o.sink != nil {
+		if o.file == nil && o.folder == nil {
+			_ = o.Flush()
 		}
-		o.folder.Abort()
-	default:
-		_ = o.Flush()
+		o.sink.abandon()
+		o.sink = nil
 	}
-	o.sink = nil
+	if o.file != nil {
+		o.file.Abort()
+	}
+	if o.folder != nil {
+		o.folder.Abort()
+	}
 }

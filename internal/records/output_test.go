@@ -26,7 +26,7 @@ func TestFilesJoinWithOneHeader(t *testing.T) {
 }
 
 func TestRefusedOutputsLeaveNothing(t *testing.T) {
-	lay(t, "d/a.csv", "id,text\n1,a\n", "d/b.csv", "text,id\nb,2\n", "a.jsonl", `{"text":"a"}`, "bad.jsonl", "{\"text\":\"a\"}\n{", "a.txt", "a")
+	lay(t, "d/a.csv", "id,text\n1,a\n", "d/b.csv", "text,id\nb,2\n", "a.jsonl", `{"text":"a"}`, "bad.jsonl", "{\"text\":\"a\"}\n{", "a.txt", "a", "a.json", `[{"text":"a"}]`)
 	testkit.Must(t, os.Link("a.jsonl", "hard.jsonl"))
 	before, _ := filepath.Glob("*")
 	for _, c := range [][]string{
@@ -38,6 +38,7 @@ func TestRefusedOutputsLeaveNothing(t *testing.T) {
 		{"cannot share an output", "", "a.jsonl", "a.txt"},
 		{"the input is jsonl", "out.csv.gz", "a.jsonl"},
 		{"the input is jsonl", "out.jsonl.xz", "a.jsonl"},
+		{"not JSON Lines", "out.jsonl", "a.json"},
 		{"list of the paths", "out.jsonl", "a.txt"},
 		{"bad.jsonl:2", "out.jsonl", "bad.jsonl"},
 		{"bad.jsonl:2", "out", "a.jsonl", "bad.jsonl"},

@@ -186,6 +186,13 @@ func (c *columnReader) readPage() error {
 	if len(p.packed) > largeBatch {
 		p.packed = nil
 	}
+	shared, err := c.sharedPrefixes(&h, levels)
+	if err != nil {
+		return err
+	}
+	if c.pageCost, p.held = c.pageCost+shared, p.held+shared; p.held > maxPages {
+		return errLargePages
+	}
 	switch h.Type {
 	case pq.DictionaryPage:
 		c.dictionary, err = c.column.DecodeDictionary(wrapHeader[parquet.DictionaryPageHeader](dictionary), c.data)
@@ -199,6 +206,29 @@ func (c *columnReader) readPage() error {
 		c.left, c.reader = c.left-int64(count), c.page.Values()
 	}
 	return err
+}
+
+// sharedPrefixes is how much a page grows when decoded, if its values are stored
+// as differences from the one before. levels is their offset in a V2 page.
+func (c *columnReader) sharedPrefixes(h *pq.PageHeader, levels int) (int, error) {
+	if h.DataPageHeader.V.Encoding != pq.DeltaByteArray && h.DataPageHeaderV2.V.Encoding != pq.DeltaByteArray {
+		return 0, nil
+	}
+	values := c.data[levels:]
+	for _, depth := range []int{c.column.MaxRepetitionLevel(), c.column.MaxDefinitionLevel()} {
+		if depth > 0 && h.Type == pq.DataPage {
+			values = values[4+binary.LittleEndian.Uint32(values):]
+		}
+	}
+	if len(values) == 0 {
+		return 0, nil
+	}
+	lengths, err := parquet.DeltaBinaryPacked.DecodeInt32(nil, values)
+	total := 0
+	for _, n := range lengths {
+		total += max(0, int(n))
+	}
+	return total, err
 }
 
 // wrapHeader makes the argument of the library's Decode methods: a struct of one

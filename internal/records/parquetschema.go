@@ -225,6 +225,10 @@ func (l parquetLeaf) spell(v parquet.Value, a *arena) (string, bool) {
 		return hex.EncodeToString(v.ByteArray()), false
 	case kind == parquet.Int32 || kind == parquet.Int64:
 		return a.take(len(l.appendInteger(a.room(40)[:0], v))), true
+	case kind == parquet.Int96: // Spark's timestamp: nanoseconds, then a Julian day
+		const epochDay = 2440588
+		n := v.Int96()
+		return time.Unix((int64(n[2])-epochDay)*86400, int64(n[1])<<32|int64(n[0])).UTC().Format(time.RFC3339Nano), true
 	case kind == parquet.Double:
 		return strconv.FormatFloat(v.Double(), 'f', -1, 64), true
 	}

@@ -24,7 +24,7 @@ func (*fastSnappy) Encode(dst, src []byte) ([]byte, error) {
 type parquetWriter struct {
 	layout  *parquetLayout
 	out     struct{ io.Writer } // redirected to catch the footer
-	writer  *parquet.Writer
+	writer  *parquet.GenericWriter[any]
 	kept    []parquet.Value
 	pending int
 }
@@ -42,7 +42,7 @@ func newParquetWriter(to io.Writer, l *parquetLayout) (w *parquetWriter, err err
 	for _, leaf := range l.leaves {
 		options = append(options, parquet.SkipPageBounds(leaf.column.Path()...))
 	}
-	w.writer = parquet.NewWriter(&w.out, options...)
+	w.writer = parquet.NewGenericWriter[any](&w.out, options...)
 	return w, nil
 }
 

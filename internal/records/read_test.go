@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -64,7 +65,7 @@ var readable = []struct {
 	{name: "a.txt", data: "a\r\n\ndrop\nb", want: "a.txt:1=a|a.txt:2=|a.txt:3=drop|a.txt:4=b", out: "a\r\n\nb", options: Options{Format: "lines"}},
 	{name: "b.txt", data: utf16LE("é\n"), want: "b.txt=é\n", out: "b.txt\n"},
 	{name: "page.html", data: `<title>T</title><style>p{}</style><p>un<b>bold</b> &amp;</p><div hidden><div>x</div>y</div><script>a<b</script>end<!-- c -->`,
-		want: "page.html=T\nunbold &\nend", out: "page.html\n"},
+		want: "page.html=unbold &\nend", out: "page.html\n"},
 	{name: "skip.jsonl", data: "{\"id\":1,\"text\":\"a\n\xff\n{\"id\":3,\"text\":\"b\"}\n", want: "skip.jsonl:1=!|skip.jsonl:2=!|3=b", options: Options{SkipBad: true}},
 	{name: "skip.csv", data: "id,text\n1,\"a\n2,\"b\"\n3,c,d\n", want: "skip.csv:2=!|2=b|skip.csv:4=!", options: Options{SkipBad: true}},
 }
@@ -105,7 +106,7 @@ func TestBadInputNamesPlaceAndCause(t *testing.T) {
 		{name: "a.json", data: "[\n" + good + ",\n{\"text\":", want: "a.json:4: the JSON never ends", before: 1},
 		{name: "a.json", data: "[\n" + good + "]\nmore", want: "a.json:4: there is more after", before: 1},
 		{name: "a.csv", data: "id,body,kind\n1,a,text\n2,b,c\n", want: `the fields are "id", "body", "kind"`},
-		{name: "a.csv", data: "id,text\n1,\"a\nb\"\n2,b,c\n", want: "a.csv:4: the row has 3 values and the header 2", before: 1},
+		{name: "a.csv", data: "id,text\n1,\"a\nb\"\n2,b,c\n", want: "a.csv:4: the header has 2 values and this row 3", before: 1},
 		{name: "a.csv", data: "id,text\n1,\"a\n2,b\n", want: "a.csv:2: a quoted value is not closed"},
 		{name: "a.csv", data: "text,text\na,b\n", want: "two columns"},
 		{name: "a.csv", data: "id,text\n1,caf\xe9\n", want: "--encoding"},
@@ -224,6 +225,26 @@ func TestFolder(t *testing.T) {
 	out, err := filter(Options{}, "", keepAll, "d")
 	testkit.Must(t, err)
 	wantEqual(t, out, `{"id":1,"text":"a"}`)
+}
+
+func TestLongCompressedDocumentsKeepTheirOrder(t *testing.T) {
+	lengths := []int{5, largeBatch - 10, 20, largeBatch + 1, 7}
+	var files []string
+	for i, n := range lengths {
+		var packed bytes.Buffer
+		w, err := zstandard.writer(&packed)
+		testkit.Must(t, err)
+		_, err = w.Write(bytes.Repeat([]byte("a"), n))
+		testkit.Must(t, errors.Join(err, w.Close()))
+		files = append(files, fmt.Sprintf("d/%d.txt.zst", i), packed.String())
+	}
+	lay(t, files...)
+	all, err := read(Options{}, "d")
+	testkit.Must(t, err)
+	wantEqual(t, len(all), len(lengths))
+	for i, r := range all {
+		wantEqual(t, len(r.Text), lengths[i])
+	}
 }
 
 func TestPipeYieldsWhatHasArrived(t *testing.T) {

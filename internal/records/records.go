@@ -110,18 +110,19 @@ type Batch struct {
 	// Path names the file, or the first of several files that are a record each.
 	Path string
 
-	files   []*file // one, or one for each record
-	layout  *layout
-	raw     []byte
-	spans   []span // each record's bytes in raw
-	rows    parquetRows
-	line    int // of the start of raw
-	ordinal int // records of the file before this batch, where lines do not tell
-	arena   arena
-	columns []string
-	survey  survey
-	taken   chan struct{} // closed when a large batch has been yielded
-	failure error         // comes after Records
+	files     []*file // one, or one for each record
+	layout    *layout
+	raw       []byte
+	spans     []span // each record's bytes in raw
+	rows      parquetRows
+	line      int // of the start of raw
+	ordinal   int // records of the file before this batch, where lines do not tell
+	arena     arena
+	columns   []string
+	survey    survey
+	taken     chan struct{} // closed when a large batch has been yielded
+	postponed []*file       // come after Records; see readDocuments
+	failure   error         // comes after Records
 }
 
 type span struct{ start, end int }

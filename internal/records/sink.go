@@ -163,3 +163,12 @@ func (s *sink) close() error {
 	}
 	return err
 }
+
+// abandon stops the compressor's goroutines and lets go of the shard.
+func (s *sink) abandon() {
+	for _, layer := range []io.Closer{s.compressor, s.shard} {
+		if layer != nil {
+			_ = layer.Close()
+		}
+	}
+}

@@ -85,9 +85,9 @@ func (s *stream) drop(n int) {
 	b.raw = b.raw[:copy(b.raw, b.raw[n:])]
 }
 
-// readUntil reads until there is enough, or no more.
+// readUntil reads until there is enough, a whole chunk, or no more.
 func (s *stream) readUntil(enough func(raw []byte) bool) {
-	for s.end == nil && !enough(s.batch.raw) {
+	for s.end == nil && len(s.batch.raw) < chunkSize && !enough(s.batch.raw) {
 		s.read()
 	}
 }
@@ -95,12 +95,9 @@ func (s *stream) readUntil(enough func(raw []byte) bool) {
 // readHead finds the file's layout, and leaves the stream at its first record.
 func (in *Input) readHead(f *file, s *stream) (splitter, error) {
 	l := s.batch.layout
-	checked := 0
 	s.readUntil(func(raw []byte) bool {
-		fresh := raw[checked:]
-		checked = len(raw)
 		array := f.format.family() == formatJSON && bytes.HasPrefix(raw, []byte("["))
-		return array || bytes.IndexByte(fresh, '\n') >= 0 || len(raw) >= chunkSize
+		return array || bytes.IndexByte(raw, '\n') >= 0
 	})
 	raw := s.batch.raw
 	if i := bytes.IndexByte(raw, '\n'); i > 0 && raw[i-1] == '\r' {
