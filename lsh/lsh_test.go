@@ -91,7 +91,7 @@ func TestTableAgainstScanning(t *testing.T) {
 		if depth < MaxDepth {
 			slices.Sort(got)
 		}
-		if !slices.Equal(got, want) || len(want) > 0 && !indexed.MayHold(key, depth) {
+		if !slices.Equal(got, want) || len(want) > 0 && indexed.Indexed(depth) && !indexed.MayHold(key) {
 			t.Fatalf("step %d, depth %d: got %v, want %v", step, depth, got, want)
 		}
 		indexed.Append(key)

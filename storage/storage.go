@@ -159,9 +159,9 @@ type Config struct {
 	Workers   int           // zero means all cores
 	Wait      time.Duration // how long to wait for another process's lock
 	OnWait    func()        // called, if not nil, when such a wait begins
-	// Negotiate is called once with the stored settings, or "" for a new index.
-	// On an error nothing may be changed or created.
-	Negotiate func(stored string) (Analysis, error)
+	// Negotiate is given what is stored, or empty strings for a new index. On an
+	// error nothing may be changed or created.
+	Negotiate func(settings, fingerprint string) (Analysis, error)
 }
 
 // An Opener opens a back end.

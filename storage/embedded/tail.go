@@ -1,0 +1,109 @@
+package embedded
+
+import (
+	"encoding/binary"
+
+	"github.com/simidx/simidx/internal/memory"
+	"github.com/simidx/simidx/lsh"
+	"github.com/simidx/simidx/storage"
+)
+
+// A tail holds, in memory, the documents that no segment covers yet.
+type tail struct {
+	first     uint32
+	tables    [storage.Tables]lsh.Table
+	sketches  [][]lsh.Sketch // in blocks, so that growing copies little
+	count     uint32
+	records   records
+	recovered int // bytes of text that opening had to analyse
+	column    []uint64
+	sealed    chan struct{}
+}
+
+const sketchBlock = 1 << 15
+
+func newTail(first uint32) *tail {
+	return &tail{first: first, records: records{first: first}, sealed: make(chan struct{})}
+}
+
+func (t *tail) end() uint32 { return t.first + t.count }
+
+func (t *tail) bytes() int {
+	total := 64*int(t.count) + t.records.bytes + 8*cap(t.records.places)
+	for i := range t.tables {
+		total += t.tables[i].Bytes()
+	}
+	return total
+}
+
+func (t *tail) sketch(number uint32) *lsh.Sketch {
+	position := number - t.first
+	return &t.sketches[position/sketchBlock][position%sketchBlock]
+}
+
+func (t *tail) appendEntries(entries []*storage.Entry) {
+	for table := range t.tables {
+		t.column = t.column[:0]
+		for _, entry := range entries {
+			t.column = append(t.column, entry.Keys[table])
+		}
+		t.tables[table].Append(t.column...)
+	}
+	for _, entry := range entries {
+		if t.count%sketchBlock == 0 {
+			t.sketches = append(t.sketches, nil)
+		}
+		block := &t.sketches[len(t.sketches)-1]
+		if len(*block) == cap(*block) {
+			*block = append(memory.Make[lsh.Sketch](0, min(max(8*int(t.count), 64), sketchBlock)), *block...)
+		}
+		*block = append(*block, entry.Sketch)
+		t.count++
+	}
+}
+
+// appendDocuments returns how many bytes it added.
+func (t *tail) appendDocuments(documents []*storage.Document) (added int) {
+	for _, document := range documents {
+		added += t.records.append(document)
+	}
+	return added
+}
+
+// records are encoded documents in blocks that never move or change, so a copy of
+// this struct can be read with no lock, and strings may point into it.
+type records struct {
+	first  uint32 // after opening, the tail's earlier documents are only on disk
+	blocks [][]byte
+	used   int      // of the last block
+	places []uint64 // block<<32 | offset of a 4-byte length and a record
+	bytes  int
+}
+
+const smallestBlock, largestBlock = 64 << 10, 8 << 20
+
+func (r *records) end() uint32 { return r.first + uint32(len(r.places)) }
+
+func (r *records) append(document *storage.Document) int {
+	room := 4 + recordBound(document)
+	if len(r.blocks) == 0 || r.used+room > len(r.blocks[len(r.blocks)-1]) {
+		size := max(room, min(max(2*r.bytes, smallestBlock), largestBlock))
+		r.blocks, r.used = append(r.blocks, memory.Make[byte](size, size)), 0
+	}
+	free := r.blocks[len(r.blocks)-1][r.used:]
+	size := len(appendRecord(free[:4], document))
+	binary.LittleEndian.PutUint32(free, uint32(size))
+	r.places = append(memory.Grow(r.places, 1), uint64(len(r.blocks)-1)<<32|uint64(r.used))
+	r.used, r.bytes = r.used+size, r.bytes+size
+	return size
+}
+
+// get returns nil for a number that is not here.
+func (r *records) get(number uint32) []byte {
+	if number < r.first || number >= r.end() {
+		return nil
+	}
+	place := r.places[number-r.first]
+	stored := r.blocks[place>>32][uint32(place):]
+	return stored[4:binary.LittleEndian.Uint32(stored)]
+}
