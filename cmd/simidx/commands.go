@@ -22,7 +22,8 @@ func (a *app) commands() []commandGroup {
 			a.mergeCommand(),
 		}},
 		{"Explore", []*cobra.Command{
-			//
+			a.compareCommand(),
+			a.recommendCommand(),
 		}},
 	}
 }
