@@ -137,6 +137,16 @@ func TestParquetRefusesHugePage(t *testing.T) {
 	wantError(t, err, "a.parquet:1: ", "limit of 256 MiB")
 }
 
+func TestSharedPrefixesCountTowardsThePageLimit(t *testing.T) {
+	page, err := parquet.DeltaByteArray.EncodeByteArray(nil, []byte("abcabcdab"), []uint32{0, 3, 7, 9})
+	testkit.Must(t, err)
+	h := &pq.PageHeader{Type: pq.DataPageV2}
+	h.DataPageHeaderV2.V.Encoding = pq.DeltaByteArray
+	shared, err := (&columnReader{column: new(parquet.Column), data: page}).sharedPrefixes(h, 0)
+	testkit.Must(t, err)
+	wantEqual(t, shared, len("abc")+len("ab"))
+}
+
 // A damaged file gives an error or rows, and never a panic or a hang.
 func FuzzParquet(f *testing.F) {
 	for _, version := range []int{1, 2} {
