@@ -61,7 +61,10 @@ func (c compression) writer(w io.Writer) (flushCloser, error) {
 	if c == gzipped {
 		return pgzip.NewWriterLevel(w, 2)
 	}
-	return zstd.NewWriter(w, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithZeroFrames(true))
+	// A small window keeps each core's block in its cache, for 1% in size. With
+	// a concurrency of 1 the library would write other bytes.
+	return zstd.NewWriter(w, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithZeroFrames(true), zstd.WithWindowSize(chunkSize),
+		zstd.WithConcurrentBlocks(true), zstd.WithEncoderConcurrency(max(2, runtime.GOMAXPROCS(0))))
 }
 
 // explain says that a decompressor's error is about the file.
