@@ -9,54 +9,54 @@ import (
 // SetOverlap compares two sets of features, such as categories. Repeats count
 // once. The result gives the Jaccard index and the containment.
 func SetOverlap[T comparable](a, b []T) minhash.Overlap {
-	numbers := map[T]uint64{}
-	number := func(items []T) []uint64 {
-		keys := make([]uint64, len(items))
-		for i, item := range items {
-			if numbers[item] == 0 {
-				numbers[item] = uint64(len(numbers) + 1)
+	set, others := numbered(a, b)
+	return set.Overlap(others)
+}
+
+// numbered gives each item a key, and returns the set of a's and the list of b's.
+func numbered[T comparable](a, b []T) (*minhash.Set, []uint64) {
+	known, keys := map[T]uint64{}, make([]uint64, 0, len(a)+len(b))
+	for _, items := range [...][]T{a, b} {
+		for _, item := range items {
+			key, ok := known[item]
+			if !ok {
+				key = minhash.Element(uint64(len(known)))
+				known[item] = key
 			}
-			keys[i] = minhash.Element(numbers[item])
+			keys = append(keys, key)
 		}
-		return keys
 	}
-	var set minhash.Set
-	set.Reset(number(a))
-	return set.Overlap(number(b))
+	set := new(minhash.Set)
+	set.Reset(keys[:len(a)])
+	return set, keys[len(a):]
 }
 
 // KendallTau compares the orders in which two sequences first have the items that
 // they share: 1 for the same order, -1 for the reverse. With fewer than two shared
 // items it is 1 if neither sequence has any other, and else 0. It takes n log n time.
-func KendallTau[T comparable](a, b []T) float64 { return kendallTau(context.Background(), a, b) }
+func KendallTau[T comparable](a, b []T) float64 {
+	first, second := numbered(a, b)
+	return kendallTau(context.Background(), first, second)
+}
 
 // kendallTau returns 0 if ctx ends.
-func kendallTau[T comparable](ctx context.Context, a, b []T) float64 {
-	const met = -1
-	places := make(map[T]int, min(len(a), 1<<10)) // from 1, in order of first occurrence in a
-	for i, item := range a {
-		if ended(ctx, i) {
-			return 0
-		}
-		if places[item] == 0 {
-			places[item] = len(places) + 1
-		}
-	}
+func kendallTau(ctx context.Context, first *minhash.Set, second []uint64) float64 {
 	var (
-		earlier          = make([]int32, len(places)+1) // a Fenwick tree of the places met
+		met              = make([]bool, first.Len()+1) // by place in first, from 1
+		earlier          = make([]int32, len(met))     // a Fenwick tree that counts them
 		shared, agreeing int64
 		foreign          bool
 	)
-	for i, item := range b {
-		if ended(ctx, i) {
+	for turn, key := range second {
+		if ended(ctx, turn) {
 			return 0
 		}
-		place := places[item]
+		place := first.Place(key) + 1
 		foreign = foreign || place == 0
-		if place == 0 || place == met {
+		if place == 0 || met[place] {
 			continue
 		}
-		places[item] = met
+		met[place] = true
 		shared++
 		for i := place; i > 0; i &= i - 1 {
 			agreeing += int64(earlier[i])
@@ -66,7 +66,7 @@ func kendallTau[T comparable](ctx context.Context, a, b []T) float64 {
 		}
 	}
 	if shared < 2 {
-		return oneIf(!foreign && shared == int64(len(places)))
+		return oneIf(!foreign && shared == int64(first.Len()))
 	}
 	pairs := shared * (shared - 1) / 2
 	return float64(2*agreeing-pairs) / float64(pairs)

@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/simidx/simidx/analysis"
 	"github.com/simidx/simidx/minhash"
 )
 
@@ -70,6 +71,7 @@ func (o Options) wanted() (want fields, order float64, err error) {
 // each form of the query when it first needs it, and reuses its memory. It is not
 // safe for concurrent use: give each goroutine its own [Scorer.Clone].
 type Scorer struct {
+	text    string // the query
 	options Options
 	want    fields
 	order   float64
@@ -78,14 +80,13 @@ type Scorer struct {
 	shingles         minhash.Set // the query's
 	shingled         bool
 	hashes           []uint64
+	tokens           minhash.Set // the query's, in order of first occurrence
+	counted          bool
 }
 
 // features are the forms of a text that the token measures read.
 type features struct {
-	text             string
-	tokens           []uint64
 	counts, weighted Vector
-	ready            bool
 }
 
 const (
@@ -99,19 +100,19 @@ func NewScorer(query string, options Options) (*Scorer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Scorer{options: options, want: want, order: order, query: features{text: query}}, nil
+	return &Scorer{options: options, want: want, order: order, text: query}, nil
 }
 
 // Clone returns a Scorer for another goroutine. It may be called while s is in use.
 func (s *Scorer) Clone() *Scorer {
-	return &Scorer{options: s.options, want: s.want, order: s.order, query: features{text: s.query.text}}
+	return &Scorer{options: s.options, want: s.want, order: s.order, text: s.text}
 }
 
 // Overlap compares the query's shingles with those of text, so that a threshold can
 // be applied before [Scorer.ScoreWith] computes anything else.
 func (s *Scorer) Overlap(text string) minhash.Overlap {
 	s.shingleQuery()
-	s.hashes = s.options.Shingler.Append(s.hashes[:0], text)
+	s.hashes = s.options.Shingler.Append(s.room(text), text)
 	return s.shingles.Overlap(s.hashes)
 }
 
@@ -125,7 +126,7 @@ func (s *Scorer) overlapUnlessEnded(ctx context.Context, text string) (minhash.O
 
 func (s *Scorer) shingleQuery() {
 	if !s.shingled {
-		s.hashes = s.options.Shingler.Append(s.hashes[:0], s.query.text)
+		s.hashes = s.options.Shingler.Append(s.room(s.text), s.text)
 		s.shingles.Reset(s.hashes)
 		s.shingled = true
 	}
@@ -160,7 +161,7 @@ func (s *Scorer) ScoreWith(ctx context.Context, text string, overlap minhash.Ove
 		}
 	}
 	if s.want&hasEdit != 0 {
-		if err := scores.setEdits(EditDistance(ctx, s.query.text, text, s.options.Edit)); err != nil {
+		if err := scores.setEdits(EditDistance(ctx, s.text, text, s.options.Edit)); err != nil {
 			return Scores{}, err
 		}
 	}
@@ -168,7 +169,7 @@ func (s *Scorer) ScoreWith(ctx context.Context, text string, overlap minhash.Ove
 		if term.custom == nil {
 			continue
 		}
-		value := term.custom(s.query.text, text)
+		value := term.custom(s.text, text)
 		if math.IsNaN(value) || math.IsInf(value, 0) {
 			return Scores{}, fmt.Errorf("the custom similarity %q gave %v, and must be finite", term.measure, value)
 		}
@@ -190,14 +191,24 @@ func (s *Scores) setEdits(edits Edits, err error) error {
 func gaveUp(err error) bool { return errors.Is(err, ErrWorkLimit) || errors.Is(err, ErrCutOff) }
 
 func (s *Scorer) scoreTokens(ctx context.Context, scores *Scores, text string) error {
-	s.candidate.text, s.candidate.ready = text, false
-	for _, side := range [...]*features{&s.query, &s.candidate} {
-		if err := s.prepare(ctx, side); err != nil {
+	ordered := s.want&hasKendall != 0
+	if !s.counted {
+		if s.tokenize(s.text); ordered {
+			s.tokens.Reset(s.hashes)
+		}
+		if err := s.count(ctx, &s.query); err != nil {
 			return err
 		}
+		s.counted = true
+	}
+	if s.tokenize(text); ordered {
+		scores.KendallTau = kendallTau(ctx, &s.tokens, s.hashes)
+	}
+	if err := s.count(ctx, &s.candidate); err != nil {
+		return err
 	}
 	a, b := s.query.counts, s.candidate.counts
-	for rest := s.want & (ofCounts | hasKendall); rest != 0; rest &= rest - 1 {
+	for rest := s.want & ofCounts; rest != 0; rest &= rest - 1 {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
@@ -218,43 +229,58 @@ func (s *Scorer) scoreTokens(ctx context.Context, scores *Scores, text string) e
 			scores.KL = a.KL(b, KLSmoothing)
 		case hasJS:
 			scores.JS = a.JS(b)
-		case hasKendall:
-			scores.KendallTau = kendallTau(ctx, s.query.tokens, s.candidate.tokens)
 		}
 	}
-	return ctx.Err()
+	return nil
+}
+
+// room returns the emptied buffer of hashes. For a huge text it counts the tokens
+// first, since a buffer that grows needs twice the memory.
+func (s *Scorer) room(text string) []uint64 {
+	if len(text) > largestReused {
+		var plain *analysis.Analyzer
+		tokens := 0
+		plain.Words(text, func([]byte, uint64) { tokens++ })
+		if tokens > cap(s.hashes) {
+			s.hashes = make([]uint64, 0, tokens+tokens/16) // with room for a near-duplicate
+		}
+	}
+	return s.hashes[:0]
+}
+
+// tokenize puts the tokens of text in s.hashes.
+func (s *Scorer) tokenize(text string) {
+	s.hashes = s.options.Shingler.Analyzer.AppendHashes(s.room(text), text)
+	if len(s.hashes) == 0 {
+		// Its one shingle stands in, so that "!!!" and "???" are not two empty texts.
+		s.hashes = s.options.Shingler.Append(s.hashes, text)
+	}
 }
 
 // countedAtOnce is how many tokens are sorted between looks at the context.
 const countedAtOnce = 1 << 20
 
-func (s *Scorer) prepare(ctx context.Context, side *features) error {
-	if err := ctx.Err(); err != nil || side.ready {
-		return err
+// count makes the vectors of the tokens in s.hashes, which it reorders.
+func (s *Scorer) count(ctx context.Context, side *features) error {
+	if s.want&ofCounts == 0 {
+		return ctx.Err()
 	}
-	side.tokens = s.options.Shingler.Analyzer.AppendHashes(side.tokens[:0], side.text)
-	if len(side.tokens) == 0 {
-		// Its one shingle stands in, so that "!!!" and "???" are not two empty texts.
-		side.tokens = s.options.Shingler.Append(side.tokens, side.text)
-	}
-	if s.want&ofCounts != 0 {
-		side.counts = side.counts[:0]
-		for tokens := range slices.Chunk(side.tokens, countedAtOnce) {
-			if err := ctx.Err(); err != nil {
-				return err
-			}
-			s.hashes = append(s.hashes[:0], tokens...)
-			if len(side.counts) == 0 {
-				side.counts = AppendCounts(side.counts, s.hashes)
-			} else {
-				side.counts = side.counts.add(AppendCounts(nil, s.hashes))
-			}
+	// A near-duplicate has about as many distinct tokens as the query.
+	expected := min(len(s.hashes), max(s.tokens.Len(), len(s.query.counts))+countedAtOnce)
+	side.counts = slices.Grow(side.counts[:0], expected)
+	for tokens := range slices.Chunk(s.hashes, countedAtOnce) {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if len(side.counts) == 0 {
+			side.counts = AppendCounts(side.counts, tokens)
+		} else {
+			side.counts = side.counts.add(AppendCounts(nil, tokens))
 		}
 	}
 	if s.want&hasTFIDF != 0 && s.options.IDF != nil {
 		side.weighted = side.counts.AppendWeighted(side.weighted[:0], s.options.IDF)
 	}
-	side.ready = true
 	return nil
 }
 
