@@ -11,21 +11,22 @@ import (
 
 // An Evaluation says how well a model foresaw ratings that it was not trained on.
 type Evaluation struct {
-	Ratings   int // Held-out ratings.
-	Unknown   int // Those with an unknown user or item, which the baseline predicts.
-	Trained   int // Those that the model was trained on too, which flatter RMSE and MAE.
-	RMSE, MAE float64
+	RMSE    float64 `json:"rmse"`
+	MAE     float64 `json:"mae"`
+	Ranking         // Of the model's lists.
+	Popular Ranking `json:"popular"` // Of lists of the most liked items that each user has not rated.
 
-	Users   int     // Those with a held-out like, over whom the rankings are averaged.
-	Ranking Ranking // Of the model's lists.
-	Popular Ranking // Of lists of the most liked items that each user has not rated.
+	Ratings int `json:"ratings"` // Held-out ratings.
+	Unknown int `json:"unknown"` // Those with an unknown user or item, which the baseline predicts.
+	Trained int `json:"trained"` // Those that the model was trained on too, which flatter RMSE and MAE.
+	Users   int `json:"users"`   // Those with a held-out like, over whom the rankings are averaged.
 }
 
 // A Ranking measures top-N lists against the items that their users went on to like.
 type Ranking struct {
-	Precision float64 // The share of the list that was liked.
-	Recall    float64 // The share of the likes that was listed.
-	NDCG      float64 // Normalised discounted cumulative gain: early hits count more.
+	Precision float64 `json:"precision"` // The share of the list that was liked.
+	Recall    float64 `json:"recall"`    // The share of the likes that was listed.
+	NDCG      float64 `json:"ndcg"`      // Normalised discounted cumulative gain: early hits count more.
 }
 
 // A trial is one held-out rating.

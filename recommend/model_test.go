@@ -153,7 +153,7 @@ func TestPlantedTastesAreFound(t *testing.T) {
 	for _, method := range methods {
 		m := trained(t, train, Options{Method: method})
 		// The noise alone gives 0.29, and the mean 1.53.
-		if result := evaluated(t, m, test, 10); result.RMSE > 0.6 || result.Ranking.NDCG <= result.Popular.NDCG {
+		if result := evaluated(t, m, test, 10); result.RMSE > 0.6 || result.NDCG <= result.Popular.NDCG {
 			t.Errorf("%s: %+v", method, result)
 		}
 		list := listFor(t, m, "7", 5)
@@ -313,7 +313,7 @@ func TestMovieLens(t *testing.T) {
 	for method, limit := range map[Method]float64{ItemItem: 0.848, UserUser: 0.8719, Factorisation: 0.8677} {
 		result := evaluated(t, trained(t, train, Options{Method: method}), test, 10)
 		t.Logf("%s: %+v", method, result)
-		if result.RMSE > limit || result.Ranking.Precision <= result.Popular.Precision || result.Ranking.NDCG <= result.Popular.NDCG {
+		if result.RMSE > limit || result.Precision <= result.Popular.Precision || result.NDCG <= result.Popular.NDCG {
 			t.Errorf("%s: want an RMSE of at most %v, and lists that beat the popular ones", method, limit)
 		}
 	}

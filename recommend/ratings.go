@@ -24,8 +24,9 @@ var (
 
 // A Rating is what one user thought of one item, on any scale where more is better.
 type Rating struct {
-	User, Item string
-	Value      float64
+	User  string  `json:"user"`
+	Item  string  `json:"item"`
+	Value float64 `json:"rating"`
 }
 
 // Validate reports why the rating cannot be used, or nil.

@@ -14,16 +14,16 @@ var ErrUnknownItem = errors.New("unknown item")
 
 // A Suggestion is an item that a user has not rated and is likely to.
 type Suggestion struct {
-	Item string
+	Item string `json:"item"`
 	// Score orders the list. It weighs how much evidence there is, and so does
 	// not follow Rating. It is 0 for an item that is listed only for its likes.
-	Score  float64
-	Rating float64 // The predicted rating.
-	Likes  int     // How many users liked the item.
+	Score  float64 `json:"score"`
+	Rating float64 `json:"rating"` // The predicted rating.
+	Likes  int     `json:"likes"`  // How many users liked the item.
 	// Because holds the strongest reasons: the user's own ratings of like items,
 	// or for UserUser, like users' ratings of this one. It is empty for an item
 	// that is listed for its popularity.
-	Because []Rating
+	Because []Rating `json:"because,omitempty"`
 }
 
 // Predict estimates the user's rating of the item. An unknown user gets the
