@@ -43,8 +43,8 @@ type session struct {
 func (s *session) path(name string) string { return filepath.Join(s.scratch, name) }
 
 func (s *session) output(r row) string {
-	if r.task.name == "dedup" || r.task.name == "pairs" || r.task.name == accuracy {
-		return s.path("output.jsonl")
+	if r.task.name == "dedup" {
+		return s.path("output" + filepath.Ext(r.file))
 	}
 	return s.path("output")
 }

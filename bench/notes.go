@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"strconv"
 
+	"github.com/valyala/fastjson"
+
 	"github.com/simidx/simidx/bench/internal/corpus"
 )
 
@@ -31,8 +33,8 @@ func describe(r row, timed result, written string) (string, error) {
 }
 
 type tally struct {
-	lines, copies int // A folder's files count as its lines.
-	bytes         int64
+	lines, copies int   // A folder's files count as its lines.
+	bytes         int64 // Of the records' texts, or of a folder's files.
 }
 
 func count(path string) (t tally, err error) {
@@ -50,12 +52,16 @@ func count(path string) (t tally, err error) {
 		return t, err
 	}
 	defer file.Close()
+	var parser fastjson.Parser
 	lines := bufio.NewScanner(file)
 	lines.Buffer(nil, 1<<30)
 	for lines.Scan() {
-		t.lines, t.bytes = t.lines+1, t.bytes+int64(len(lines.Bytes()))+1
-		if bytes.Contains(lines.Bytes(), []byte(`-copy","text":`)) {
-			t.copies++
+		t.lines++
+		if record, err := parser.ParseBytes(lines.Bytes()); err == nil { // A list of paths is not JSON.
+			t.bytes += int64(len(record.GetStringBytes("text")))
+			if bytes.HasSuffix(record.GetStringBytes("id"), []byte("-copy")) {
+				t.copies++
+			}
 		}
 	}
 	return t, lines.Err()
@@ -87,7 +93,7 @@ func describeAdd(r row, timed result, written string) (string, error) {
 		return "", err
 	}
 	index, err := count(written)
-	return fmt.Sprintf("%.1f MB on disk for %.1f MB of input; %s", float64(index.bytes)/1e6, float64(in.bytes)/1e6, perDocument(timed, in)), err
+	return fmt.Sprintf("%.1f MB on disk for %.1f MB of text; %s", float64(index.bytes)/1e6, float64(in.bytes)/1e6, perDocument(timed, in)), err
 }
 
 // describeAccuracy gives the recall within 0.05 above the threshold, and the precision.

@@ -127,7 +127,7 @@ var targets = [][2]string{
 	{"(chinese|russian)/lib-signature", "200 MB/s"},
 	{"kernel-no-avx512/dedup", "within 20% of kernel"},
 	{"kernel-no-vectors/dedup", "3× codefang"},
-	{"kernel-one-core/dedup", "on two cores, 1.67× kernel or more: 20% serial"},
+	{"kernel-one-core/dedup", "at least 1.67× kernel on two cores: at most 20% serial"},
 	{"short-char-0.5/dedup", "60 s"},
 	{"scale-1m/(add|dedup)", "20× scale-100k; 1 GiB"},
 	{"scale-10m/(add|dedup)", "50 µs a document; 1 GiB"},

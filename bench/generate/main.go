@@ -36,11 +36,7 @@ var source = sync.OnceValue(func() []corpus.Document {
 	if *corpusPath == "" {
 		log.Fatal("give the benchmark corpus with -corpus")
 	}
-	all, err := corpus.Read[corpus.Document](*corpusPath)
-	if err != nil {
-		log.Fatal(err)
-	}
-	return all
+	return corpus.Must(corpus.Read[corpus.Document](*corpusPath))
 })
 
 func sized(count int) int { return max(count / *shrink, 2) }
@@ -98,13 +94,8 @@ func main() {
 		log.Println("generating", path)
 		// An interrupted run must not leave a short workload to be found later.
 		partial := path + ".partial"
-		err := errors.Join(os.MkdirAll(*data, 0o777), os.RemoveAll(partial), write(partial))
-		if err == nil {
-			err = os.Rename(partial, path)
-		}
-		if err != nil {
-			log.Fatal(err)
-		}
+		corpus.Check(errors.Join(os.MkdirAll(*data, 0o777), os.RemoveAll(partial), write(partial)))
+		corpus.Check(os.Rename(partial, path))
 	}
 }
 

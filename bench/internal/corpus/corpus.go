@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"log"
 	"os"
 	"slices"
 	"time"
@@ -58,4 +59,17 @@ func Median(documents []Document, call func(Document) error) (time.Duration, err
 	}
 	slices.Sort(times)
 	return times[len(times)/2], nil
+}
+
+// Check ends the program on an error.
+func Check(err error) {
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+// Must ends the program on an error, and otherwise returns the value.
+func Must[T any](value T, err error) T {
+	Check(err)
+	return value
 }

@@ -11,6 +11,8 @@ import (
 
 	"github.com/Sumatoshi-tech/codefang/pkg/alg/minhash"
 	"github.com/valyala/fastjson"
+
+	"github.com/simidx/simidx/bench/internal/corpus"
 )
 
 const batchBytes, batchRecords = 256 << 10, 256
@@ -27,15 +29,15 @@ func batches(input string) iter.Seq2[[]record, error] {
 				batch, size = nil, 0
 			}
 		}
-		if must(os.Stat(input)).IsDir() {
-			check(filepath.WalkDir(input, func(path string, entry fs.DirEntry, err error) error {
+		if corpus.Must(os.Stat(input)).IsDir() {
+			corpus.Check(filepath.WalkDir(input, func(path string, entry fs.DirEntry, err error) error {
 				if err == nil && !entry.IsDir() {
 					add(record{line: []byte(path + "\n"), id: path})
 				}
 				return err
 			}))
 		} else {
-			for line := range bytes.Lines(must(os.ReadFile(input))) {
+			for line := range bytes.Lines(corpus.Must(os.ReadFile(input))) {
 				add(record{line: line})
 			}
 		}
@@ -50,10 +52,10 @@ type reader struct {
 
 func (r *reader) sign(record *record) {
 	if record.id != "" {
-		record.signature = r.signature(must(os.ReadFile(record.id)))
+		record.signature = r.signature(corpus.Must(os.ReadFile(record.id)))
 		return
 	}
-	value := must(r.parser.ParseBytes(record.line))
+	value := corpus.Must(r.parser.ParseBytes(record.line))
 	record.id, record.signature = string(value.GetStringBytes("id")), r.signature(value.GetStringBytes("text"))
 }
 
@@ -111,7 +113,7 @@ func (s *shingler) signature(text []byte) *minhash.Signature {
 		}
 	}
 	s.starts = append(s.starts, len(s.joined))
-	signature := must(minhash.New(hashes))
+	signature := corpus.Must(minhash.New(hashes))
 	if len(s.starts) <= s.size {
 		signature.Add(s.joined)
 	}

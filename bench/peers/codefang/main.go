@@ -29,14 +29,14 @@ func main() {
 	}
 	job, input := os.Args[1], os.Args[2]
 	unit, size, _ := strings.Cut(os.Args[4], ":")
-	shape := shingler{characters: unit == "char", size: must(strconv.Atoi(size))}
-	threshold := must(strconv.ParseFloat(os.Args[5], 64))
+	shape := shingler{characters: unit == "char", size: corpus.Must(strconv.Atoi(size))}
+	threshold := corpus.Must(strconv.ParseFloat(os.Args[5], 64))
 	rows := 8
 	if threshold < 0.7 {
 		rows = 4
 	}
-	index := must(lsh.New(hashes/rows, rows))
-	out := bufio.NewWriterSize(must(os.Create(os.Args[3])), 1<<20)
+	index := corpus.Must(lsh.New(hashes/rows, rows))
+	out := bufio.NewWriterSize(corpus.Must(os.Create(os.Args[3])), 1<<20)
 
 	// Signatures are made in parallel, while this goroutine decides in input order.
 	signed := parallel.Map(context.Background(), 0, batches(input), func(batch []record) ([]record, error) {
@@ -45,33 +45,33 @@ func main() {
 			r := &batch[i]
 			reader.sign(r)
 			if job == "build" || job == "query" {
-				check(index.Insert(r.id, r.signature))
+				corpus.Check(index.Insert(r.id, r.signature))
 			}
 		}
 		return batch, nil
 	})
 	for batch, err := range signed {
-		check(err)
+		corpus.Check(err)
 		if job == "build" || job == "query" {
 			continue
 		}
 		for _, r := range batch {
-			matches := must(index.QueryThreshold(r.signature, threshold))
+			matches := corpus.Must(index.QueryThreshold(r.signature, threshold))
 			if job == "pairs" {
 				for _, match := range matches {
-					check(json.NewEncoder(out).Encode(corpus.Pair{A: match, B: r.id}))
+					corpus.Check(json.NewEncoder(out).Encode(corpus.Pair{A: match, B: r.id}))
 				}
 			} else if len(matches) == 0 {
-				must(out.Write(r.line))
+				corpus.Must(out.Write(r.line))
 			} else {
 				continue
 			}
-			check(index.Insert(r.id, r.signature))
+			corpus.Check(index.Insert(r.id, r.signature))
 		}
 	}
-	check(out.Flush())
+	corpus.Check(out.Flush())
 	if job == "query" {
-		median := must(corpus.Median(must(corpus.Read[corpus.Document](input)), func(document corpus.Document) error {
+		median := corpus.Must(corpus.Median(corpus.Must(corpus.Read[corpus.Document](input)), func(document corpus.Document) error {
 			_, err := index.QueryThreshold(shape.signature([]byte(document.Text)), threshold)
 			return err
 		}))
@@ -83,15 +83,4 @@ type record struct {
 	line      []byte // A line of JSON, or a file's path and a newline.
 	id        string
 	signature *minhash.Signature
-}
-
-func check(err error) {
-	if err != nil {
-		log.Fatal(err)
-	}
-}
-
-func must[T any](value T, err error) T {
-	check(err)
-	return value
 }
