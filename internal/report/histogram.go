@@ -75,8 +75,12 @@ type thresholdRow struct {
 	Current                       bool
 }
 
+// nearMissBins is how far below the threshold near misses are drawn. Further down a
+// run checks so few that their thinning out would pass for a gap in the data.
+const nearMissBins = 10
+
 func newChart(found, missed *histogram, threshold float64) chart {
-	first := min(binOf(threshold)-1, found.lowest(), max(missed.lowest(), binOf(threshold)-20))
+	first := min(binOf(threshold)-1, found.lowest(), max(missed.lowest(), binOf(threshold)-nearMissBins))
 	first = max(0, first) / tickEvery * tickEvery
 	width := plotWidth / float64(bins+1-first)
 	x := func(bin float64) float64 { return plotLeft + (bin-float64(first))*width }
