@@ -14,7 +14,7 @@ import (
 
 // MinFit is the least [Candidate.Fit] that [Auto] accepts. The divergence alone
 // is also low for too few topics, whenever each joins equally many themes.
-const MinFit = 0.9
+const MinFit = 0.85
 
 // A Candidate is one point on the curve that [Auto] picks from.
 type Candidate struct {
@@ -104,13 +104,19 @@ func (m *Model) divergence(ctx context.Context) (float64, error) {
 	gram := make([]float64, topics*topics)
 	for term := range m.words {
 		row := m.row(term)
-		for a, n := range row {
-			for b := a; n > 0 && b < topics; b++ {
-				gram[a*topics+b] += float64(n) * m.scale[a] * float64(row[b]) * m.scale[b]
+		for i, a := range row {
+			for _, b := range row[i:] {
+				gram[int(a.topic)*topics+int(b.topic)] += float64(a.count) * float64(b.count)
 			}
 		}
 		if err := ctx.Err(); err != nil {
 			return 0, err
+		}
+	}
+	for a := range topics {
+		for b := a; b < topics; b++ { // from counts to smoothed probabilities
+			smoothed := gram[a*topics+b] + m.beta*(m.totals[a]+m.totals[b]+m.beta*float64(len(m.words)))
+			gram[a*topics+b] = smoothed * m.scale[a] * m.scale[b]
 		}
 	}
 	var eigen mat.EigenSym
@@ -124,32 +130,29 @@ func (m *Model) divergence(ctx context.Context) (float64, error) {
 	}
 	const smoothing = 1e-9 // an empty topic has a size of zero
 	values, sizes := rerank.Dense(singular...), rerank.Dense(m.shares()...)
-	// Rounded, so that empty topics do not win by noise in the last digits.
-	return math.Round(1e4*(values.KL(sizes, smoothing)+sizes.KL(values, smoothing))) / 1e4, nil
+	return values.KL(sizes, smoothing) + sizes.KL(values, smoothing), nil
 }
 
-// logLikelihood is that of the terms and their topics together, for each token.
+// logLikelihood is the mean over a sample of tokens of the log-probability of
+// each, predicted from all the others.
 func (s *sampler) logLikelihood() float64 {
-	rising := func(prior float64, n int32) float64 {
-		if n == 0 {
-			return 0
+	const sample = 100_000
+	var total, tokens float64
+	step, alphas, smoothing := 1+len(s.corpus.uses)/sample, sum(s.alpha), s.beta*float64(len(s.rowOf))
+	for _, block := range s.blocks {
+		for i := 0; i < len(block); i += step {
+			t, probability := block[i], 0.0
+			term := s.terms[int(t.term)*s.stride:]
+			for k, inDocument := range s.docRow(int(t.doc)) {
+				var own int32
+				if k == int(t.topic) {
+					own = 1
+				}
+				probability += (float64(inDocument-own) + s.alpha[k]) * (float64(term[k]-own) + s.beta) / (float64(s.totals[k]-own) + smoothing)
+			}
+			total += math.Log(probability / (float64(len(s.corpus.document(int(t.doc)))-1) + alphas))
+			tokens++
 		}
-		after, _ := math.Lgamma(prior + float64(n))
-		before, _ := math.Lgamma(prior)
-		return after - before
 	}
-	total, alphas := 0.0, sum(s.alpha)
-	for doc := range s.corpus.Documents() {
-		total -= rising(alphas, int32(len(s.corpus.document(doc))))
-		for k, n := range s.docRow(doc) {
-			total += rising(s.alpha[k], n)
-		}
-	}
-	for _, n := range s.terms {
-		total += rising(s.beta, n)
-	}
-	for _, n := range s.totals {
-		total -= rising(s.beta*float64(len(s.rowOf)), n)
-	}
-	return total / float64(len(s.corpus.uses))
+	return total / tokens
 }

@@ -14,16 +14,18 @@ import (
 
 	"github.com/simidx/simidx/analysis"
 	"github.com/simidx/simidx/analysis/stopwords"
+	"github.com/simidx/simidx/index"
 	"github.com/simidx/simidx/internal/parallel"
 )
 
-// ErrNoDocuments means that there was nothing to find topics in.
-var ErrNoDocuments = errors.New("no documents")
+// The errors of a corpus that has nothing to find topics in.
+var (
+	ErrNoDocuments = errors.New("no documents to find topics in")
+	ErrNoTerms     = errors.New("no words to find topics in")
+)
 
-// A Document is a text and the name by which topics refer to it.
-type Document struct {
-	ID, Text string
-}
+// A Document is the index's own. Topics use its ID and Text.
+type Document = index.Document
 
 // Vocabulary says which words of a corpus become its terms. The zero value
 // drops English stop words, and very rare and very common words. Numbers,
@@ -87,14 +89,32 @@ func NewCorpus(ctx context.Context, documents iter.Seq2[Document, error], v Voca
 		all.extend(part, numbers)
 	}
 	if all.Documents() == 0 {
-		return nil, fmt.Errorf("%w to find topics in", ErrNoDocuments)
+		return nil, ErrNoDocuments
 	}
-	documentsRead := all.Documents()
 	all.keep(v.choose(all))
 	if all.Documents() == 0 {
-		return nil, fmt.Errorf("%w with a term: in the %d read, every word is a stop word, a number, too rare or too common", ErrNoDocuments, documentsRead)
+		return nil, fmt.Errorf("%w: each is a stop word, a number, too rare or too common", ErrNoTerms)
 	}
 	return all, nil
+}
+
+// Distinct leaves out each document that is a near-duplicate of an earlier one,
+// at [index.DefaultThreshold], so that a text that was copied often does not
+// become a topic. It works in a throwaway index with the given options.
+func Distinct(ctx context.Context, documents iter.Seq2[Document, error], options index.Options) iter.Seq2[Document, error] {
+	return func(yield func(Document, error) bool) {
+		seen, err := index.OpenThrowaway(ctx, options)
+		if err != nil {
+			yield(Document{}, err)
+			return
+		}
+		defer seen.Close()
+		for outcome, err := range seen.Ingest(ctx, documents, index.IngestOptions{IDs: index.Label}) {
+			if (err != nil || outcome.Kept()) && !yield(outcome.Document, err) {
+				return
+			}
+		}
+	}
 }
 
 func (v Vocabulary) analyzer() (*analysis.Analyzer, error) {

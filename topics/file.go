@@ -43,16 +43,11 @@ func (m *Model) Save(path string) error {
 			return err
 		}
 		body := []byte(strings.Join(m.words, " ") + "\n")
-		var cells []byte
 		for term := range m.words {
-			used := 0
-			cells = cells[:0]
-			for k, n := range m.row(term) {
-				if n > 0 {
-					cells, used = binary.AppendUvarint(binary.AppendUvarint(cells, uint64(k)), uint64(n)), used+1
-				}
+			body = binary.AppendUvarint(body, uint64(len(m.row(term))))
+			for _, c := range m.row(term) {
+				body = binary.AppendUvarint(binary.AppendUvarint(body, uint64(c.topic)), uint64(c.count))
 			}
-			body = append(binary.AppendUvarint(body, uint64(used)), cells...)
 		}
 		_, err := w.Write(body)
 		return err
@@ -96,7 +91,7 @@ func (m *Model) decode(r *bufio.Reader) ([]analysis.Spec, error) {
 	}
 	m.documents, m.alpha, m.beta, m.typical = h.Documents, h.Alpha, h.Beta, h.Typical
 	m.words = strings.Split(string(line[:len(line)-1]), " ")
-	m.counts = make([]int32, len(m.words)*m.Len())
+	m.starts = make([]int, 1, len(m.words)+1)
 	below := func(limit int) int {
 		var n uint64
 		if err == nil {
@@ -110,11 +105,11 @@ func (m *Model) decode(r *bufio.Reader) ([]analysis.Spec, error) {
 		}
 		return int(n)
 	}
-	for term := range m.words {
+	for range m.words {
 		for range below(m.Len() + 1) {
-			topic := below(m.Len())
-			m.row(term)[topic] = int32(below(math.MaxInt32))
+			m.cells = append(m.cells, cell{int32(below(m.Len())), int32(below(math.MaxInt32))})
 		}
+		m.starts = append(m.starts, len(m.cells))
 	}
 	return h.Filters, err
 }

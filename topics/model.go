@@ -2,7 +2,6 @@ package topics
 
 import (
 	"cmp"
-	"math"
 	"slices"
 
 	"github.com/simidx/simidx/analysis"
@@ -19,7 +18,8 @@ type Model struct {
 	alpha     []float64
 	beta      float64
 	words     []string
-	counts    []int32 // a row of topic counts for each term
+	cells     []cell // every term's, in order of topic
+	starts    []int  // where each term starts in cells, and the last ends
 	typical   [][]Typical
 
 	// Derived by prepare.
@@ -27,6 +27,9 @@ type Model struct {
 	totals []float64
 	scale  []float64 // turns a smoothed count into a probability
 }
+
+// A cell counts the uses of a term in a topic, if there are any.
+type cell struct{ topic, count int32 }
 
 // A Topic is a distribution over terms.
 type Topic struct {
@@ -42,7 +45,8 @@ type Term struct {
 	Weight float64 `json:"weight"`
 }
 
-// A Typical document is mostly about one topic, which has Weight in its mixture.
+// A Typical document is mostly about one topic, which had Weight in its mixture
+// when training ended.
 type Typical struct {
 	ID     string  `json:"id"`
 	Weight float64 `json:"weight"`
@@ -52,12 +56,15 @@ type Typical struct {
 func (s *sampler) model() *Model {
 	order := best(s.topics, s.topics, func(k int) float64 { return float64(s.totals[k]) + 1 })
 	c := s.corpus
-	m := &Model{analyzer: c.analyzer, documents: c.Documents(), beta: s.beta, words: c.words, counts: make([]int32, 0, c.Terms()*s.topics)}
+	m := &Model{analyzer: c.analyzer, documents: c.Documents(), beta: s.beta, words: c.words, starts: []int{0}}
 	for term := range c.words {
 		row := s.termRow(term)
-		for _, k := range order {
-			m.counts = append(m.counts, row[k])
+		for topic, k := range order {
+			if row[k] > 0 {
+				m.cells = append(m.cells, cell{int32(topic), row[k]})
+			}
 		}
+		m.starts = append(m.starts, len(m.cells))
 	}
 	for _, k := range order {
 		m.alpha = append(m.alpha, s.alpha[k])
@@ -65,12 +72,14 @@ func (s *sampler) model() *Model {
 	m.prepare()
 	// A few words are all of one topic by chance, so short documents are held back.
 	padding := float64(len(c.uses)) / float64(c.Documents()) / 4
-	for topic, k := range order {
+	alphas := sum(s.alpha)
+	for _, k := range order {
 		typical := []Typical{}
 		for _, doc := range best(c.Documents(), MaxTypical, func(doc int) float64 {
 			return float64(s.docRow(doc)[k]) / (float64(len(c.document(doc))) + padding)
 		}) {
-			typical = append(typical, Typical{c.ids[doc], m.mixture(slices.Clone(c.document(doc)))[topic]})
+			weight := (float64(s.docRow(doc)[k]) + s.alpha[k]) / (float64(len(c.document(doc))) + alphas)
+			typical = append(typical, Typical{c.ids[doc], weight})
 		}
 		m.typical = append(m.typical, typical)
 	}
@@ -82,19 +91,27 @@ func (m *Model) prepare() {
 	m.totals, m.scale = make([]float64, m.Len()), make([]float64, m.Len())
 	for term, word := range m.words {
 		m.termOf[analysis.Hash(word)] = uint32(term)
-		for k, n := range m.row(term) {
-			m.totals[k] += float64(n)
-		}
+	}
+	for _, c := range m.cells {
+		m.totals[c.topic] += float64(c.count)
 	}
 	for k, total := range m.totals {
 		m.scale[k] = 1 / (total + m.beta*float64(len(m.words)))
 	}
 }
 
-func (m *Model) row(term int) []int32 { return m.counts[term*m.Len():][:m.Len()] }
+func (m *Model) row(term int) []cell { return m.cells[m.starts[term]:m.starts[term+1]] }
+
+func (m *Model) count(term, topic int) float64 {
+	row := m.row(term)
+	if at, used := slices.BinarySearchFunc(row, topic, func(c cell, topic int) int { return int(c.topic) - topic }); used {
+		return float64(row[at].count)
+	}
+	return 0
+}
 
 func (m *Model) probability(term, topic int) float64 {
-	return (float64(m.row(term)[topic]) + m.beta) * m.scale[topic]
+	return (m.count(term, topic) + m.beta) * m.scale[topic]
 }
 
 // best returns the top of the numbers below n that have a positive score, best
@@ -161,58 +178,5 @@ func (m *Model) shares() []float64 {
 }
 
 func (m *Model) topTerms(topic, n int) []int {
-	return best(len(m.words), max(n, 0), func(term int) float64 { return float64(m.row(term)[topic]) })
-}
-
-// Infer returns the weight of each topic in text; they sum to 1. It uses no
-// random numbers. known counts the words of text that are terms of the model:
-// with none, the mixture is only the prior.
-func (m *Model) Infer(text string) (mixture []float64, known int) {
-	var uses []uint32
-	m.analyzer.Words(text, func(_ []byte, hash uint64) {
-		if term, ok := m.termOf[hash]; ok {
-			uses = append(uses, term)
-		}
-	})
-	return m.mixture(uses), len(uses)
-}
-
-// mixture finds a document's expected topic counts by expectation-maximisation,
-// with the topics fixed. It sorts uses.
-func (m *Model) mixture(uses []uint32) []float64 {
-	const maxSteps, settled = 100, 1e-3
-	slices.Sort(uses)
-	topics, total := m.Len(), float64(len(uses))+sum(m.alpha)
-	mixture := slices.Repeat([]float64{1 / float64(topics)}, topics)
-	weights, pull := make([]float64, topics), make([]float64, topics)
-	for range maxSteps {
-		for k := range weights {
-			weights[k], pull[k] = mixture[k]*m.scale[k], 0
-		}
-		smoothing, share := m.beta*sum(weights), 0.0
-		for i := 0; i < len(uses); {
-			first, likelihood := i, smoothing
-			for i < len(uses) && uses[i] == uses[first] {
-				i++
-			}
-			row := m.row(int(uses[first]))
-			for k, n := range row {
-				likelihood += float64(n) * weights[k]
-			}
-			repeats := float64(i-first) / likelihood
-			for k, n := range row {
-				pull[k] += float64(n) * repeats
-			}
-			share += repeats
-		}
-		change := 0.0
-		for k, old := range mixture {
-			mixture[k] = (m.alpha[k] + weights[k]*(pull[k]+m.beta*share)) / total
-			change = max(change, math.Abs(mixture[k]-old))
-		}
-		if change < settled {
-			break
-		}
-	}
-	return mixture
+	return best(len(m.words), max(n, 0), func(term int) float64 { return m.count(term, topic) })
 }

@@ -2,11 +2,11 @@ package topics
 
 import (
 	"fmt"
-	"iter"
 	"math/rand/v2"
 	"strings"
 	"testing"
 
+	"github.com/simidx/simidx/index"
 	"github.com/simidx/simidx/internal/testkit"
 )
 
@@ -31,24 +31,22 @@ func planted(topics, documents, length int) []Document {
 			u := random.Float64()
 			words[j] = plantedWord(topic, int(60*u*u))
 		}
-		made[i] = Document{fmt.Sprint(i), strings.Join(words, " ")}
+		made[i] = Document{ID: fmt.Sprint(i), Text: strings.Join(words, " ")}
 	}
 	return made
 }
 
-func stream(documents []Document) iter.Seq2[Document, error] {
-	return func(yield func(Document, error) bool) {
-		for _, document := range documents {
-			if !yield(document, nil) {
-				return
-			}
-		}
+func texts(all ...string) []Document {
+	documents := make([]Document, len(all))
+	for i, text := range all {
+		documents[i] = Document{ID: fmt.Sprint("text ", i), Text: text}
 	}
+	return documents
 }
 
 func corpusOf(tb testing.TB, documents []Document, v Vocabulary) *Corpus {
 	tb.Helper()
-	c, err := NewCorpus(tb.Context(), stream(documents), v)
+	c, err := NewCorpus(tb.Context(), index.Values(documents...), v)
 	testkit.Must(tb, err)
 	return c
 }

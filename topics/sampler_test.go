@@ -49,7 +49,7 @@ func TestOnlyTheSeedChangesTheModel(t *testing.T) {
 // Six tokens have few enough states to work out the posterior exactly.
 func TestSamplesFollowThePosterior(t *testing.T) {
 	const alpha, beta, sweeps = 0.5, 0.3, 100_000
-	c := corpusOf(t, []Document{{"a", "oak oak elm"}, {"b", "elm ash ash"}}, Vocabulary{})
+	c := corpusOf(t, texts("oak oak elm", "elm ash ash"), Vocabulary{})
 	s, err := newSampler(t.Context(), c, Options{Topics: 2}, kernels()[0])
 	testkit.Must(t, err)
 	s.alpha, s.beta = []float64{alpha, alpha}, beta

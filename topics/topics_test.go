@@ -13,8 +13,11 @@ import (
 	"strings"
 	"testing"
 
+	"gonum.org/v1/gonum/mat"
+
 	"github.com/simidx/simidx/analysis"
 	"github.com/simidx/simidx/analysis/filters"
+	"github.com/simidx/simidx/index"
 	"github.com/simidx/simidx/internal/modelfile"
 	"github.com/simidx/simidx/internal/testkit"
 )
@@ -41,7 +44,7 @@ func TestRecoversPlantedTopics(t *testing.T) {
 			found[source] = true
 			for _, typical := range topic.Typical {
 				i, _ := strconv.Atoi(typical.ID)
-				if mixture, _ := m.Infer(documents[i].Text); i%topics != source || typical.Weight != mixture[k] {
+				if mixture, _ := m.Infer(documents[i].Text); i%topics != source || math.Abs(typical.Weight-mixture[k]) > 0.05 {
 					t.Errorf("seed %d: %v is not typical of planted topic %d", seed, typical, source)
 				}
 			}
@@ -92,8 +95,8 @@ func TestVocabulary(t *testing.T) {
 }
 
 func TestBadInputIsRefused(t *testing.T) {
-	for _, documents := range [][]Document{nil, {{"a", ""}, {"b", "the 42"}}} {
-		if _, err := NewCorpus(t.Context(), stream(documents), Vocabulary{}); !errors.Is(err, ErrNoDocuments) {
+	for want, documents := range map[error][]Document{ErrNoDocuments: nil, ErrNoTerms: texts("", "the 42")} {
+		if _, err := NewCorpus(t.Context(), index.Values(documents...), Vocabulary{}); !errors.Is(err, want) {
 			t.Errorf("%v gave %v", documents, err)
 		}
 	}
@@ -101,7 +104,7 @@ func TestBadInputIsRefused(t *testing.T) {
 	if _, err := NewCorpus(t.Context(), failing, Vocabulary{}); !errors.Is(err, io.ErrUnexpectedEOF) {
 		t.Errorf("a failed read gave %v", err)
 	}
-	c := corpusOf(t, []Document{{"a", "oak elm"}}, Vocabulary{})
+	c := corpusOf(t, texts("oak elm"), Vocabulary{})
 	if _, err := Train(t.Context(), c, Options{Topics: 3}); !errors.Is(err, ErrTooManyTopics) {
 		t.Errorf("three topics of two words gave %v", err)
 	}
@@ -113,7 +116,7 @@ func TestBadInputIsRefused(t *testing.T) {
 }
 
 func TestTinyCorporaAndExtremePriorsStayFinite(t *testing.T) {
-	c := corpusOf(t, []Document{{"a", "oak elm"}, {"b", "ash"}}, Vocabulary{})
+	c := corpusOf(t, texts("oak elm", "ash"), Vocabulary{})
 	for _, o := range []Options{{Topics: 1}, {Topics: 3}, {Topics: 3, Alpha: minPrior, Beta: minPrior}, {Topics: 2, Alpha: maxPrior, Beta: maxPrior}} {
 		if mixture, _ := train(t, c, o).Infer("oak ash"); !(math.Abs(sum(mixture)-1) < 1e-9) {
 			t.Errorf("%+v gave %v", o, mixture)
@@ -142,7 +145,7 @@ func TestAutoFindsThePlantedNumber(t *testing.T) {
 		if m.Len() != want || !curve[want-2].Chosen || len(curve) < want {
 			t.Errorf("chose %d topics, want %d: %v", m.Len(), want, curve)
 		}
-		if !slices.Equal(m.counts, train(t, c, Options{Topics: want, Iterations: 100}).counts) {
+		if !slices.Equal(m.cells, train(t, c, Options{Topics: want, Iterations: 100}).cells) {
 			t.Error("the model is not the one that Train gives")
 		}
 	}
@@ -171,7 +174,7 @@ func TestOnlyWidespreadTermsPersist(t *testing.T) {
 }
 
 func TestCoherence(t *testing.T) {
-	c := corpusOf(t, []Document{{"", "oak elm"}, {"", "oak elm ash"}, {"", "oak fir"}, {"", "yew"}}, Vocabulary{})
+	c := corpusOf(t, texts("oak elm", "oak elm ash", "oak fir", "yew"), Vocabulary{})
 	for pair, want := range map[[2]string]float64{{"oak", "yew"}: -1, {"elm", "ash"}: 0.5, {"oak", "elm"}: math.Log2(4.0 / 3)} {
 		if got := c.Coherence([]Topic{{Terms: []Term{{Text: pair[0]}, {Text: pair[1]}}}}); math.Abs(got-want) > 1e-12 {
 			t.Errorf("%v: got %v, want %v", pair, got, want)
@@ -184,7 +187,7 @@ func TestASavedModelAnswersTheSame(t *testing.T) {
 	testkit.Must(t, err)
 	analyzer, err := analysis.New(chain...)
 	testkit.Must(t, err)
-	documents := append(planted(3, 60, 30), Document{"x\n", "connected"}, Document{"y", "connecting"})
+	documents := append(planted(3, 60, 30), texts("connected", "connecting")...)
 	m := train(t, corpusOf(t, documents, Vocabulary{Analyzer: analyzer}), Options{Topics: 3, Iterations: 50})
 	path := filepath.Join(t.TempDir(), "model")
 	testkit.Must(t, m.Save(path))
@@ -237,5 +240,42 @@ func TestThePageKeepsTextAsText(t *testing.T) {
 		if strings.Contains(page.String(), text) != want {
 			t.Errorf("the page has %q: %v", text, !want)
 		}
+	}
+}
+
+func TestNearDuplicatesCountOnce(t *testing.T) {
+	documents := texts(testkit.Words(1, 100), testkit.Words(200, 300), testkit.Words(1, 99), testkit.Words(200, 300), "oak")
+	c, err := NewCorpus(t.Context(), Distinct(t.Context(), index.Values(documents...), index.Options{}), Vocabulary{})
+	testkit.Must(t, err)
+	if want := []string{"text 0", "text 1", "text 4"}; !slices.Equal(c.ids, want) {
+		t.Errorf("the corpus has %q, want %q", c.ids, want)
+	}
+}
+
+func TestSimilarityFollowsTopicsNotWords(t *testing.T) {
+	similarity := train(t, corpusOf(t, planted(4, 200, 50), Vocabulary{}), Options{Topics: 4, Iterations: 100}).Similarity()
+	text := func(topic, first int) string {
+		return strings.Repeat(plantedWord(topic, first)+" "+plantedWord(topic, first+1)+" ", 20)
+	}
+	for topic := range 2 {
+		if same, other := similarity(text(topic, 0), text(topic, 2)), similarity(text(topic, 0), text(3, 0)); same < 0.99 || other > 0.1 {
+			t.Errorf("topic %d: %v with its own topic, and %v with another", topic, same, other)
+		}
+	}
+}
+
+func TestDivergenceAgreesWithAFullDecomposition(t *testing.T) {
+	m := train(t, corpusOf(t, planted(3, 90, 40), Vocabulary{}), Options{Topics: 5, Iterations: 30})
+	matrix := mat.NewDense(m.Len(), len(m.words), nil)
+	matrix.Apply(func(topic, term int, _ float64) float64 { return m.probability(term, topic) }, matrix)
+	var svd mat.SVD
+	svd.Factorize(matrix, mat.SVDNone)
+	values, want := svd.Values(nil), 0.0
+	for k, share := range m.shares() {
+		p := values[k] / sum(values)
+		want += (p - share) * math.Log2(p/share)
+	}
+	if got, err := m.divergence(t.Context()); err != nil || !(math.Abs(got-want) < 1e-5) {
+		t.Errorf("got %v, %v; want %v", got, err, want)
 	}
 }

@@ -15,7 +15,7 @@ func TestEnglishMatchesTheReferenceStemmer(t *testing.T) {
 	testkit.Must(t, err)
 	for line := range strings.Lines(string(testkit.Read(t, "snowball/english-2021.tsv.gz"))) {
 		word, want, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "\t")
-		if got := english.Word(word); got != want && want != "" {
+		if got := english.Word(word); got != want {
 			t.Errorf("%q gave %q, want %q", word, got, want)
 		}
 	}

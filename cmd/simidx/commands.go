@@ -23,6 +23,8 @@ func (a *app) commands() []commandGroup {
 		}},
 		{"Explore", []*cobra.Command{
 			a.compareCommand(),
+			a.analyzeCommand(),
+			a.topicsCommand(),
 			a.recommendCommand(),
 		}},
 	}
