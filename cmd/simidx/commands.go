@@ -20,6 +20,7 @@ func (a *app) commands() []commandGroup {
 			a.checkCommand(),
 			a.backupCommand(),
 			a.mergeCommand(),
+			a.serveCommand(),
 		}},
 		{"Explore", []*cobra.Command{
 			a.compareCommand(),
