@@ -28,7 +28,11 @@ func eachTable(sql, separator string) string {
 
 // schema keeps all of a document's keys in one row, with an SQL index for each
 // column. A bucket is a range of one index, and a removal deletes one row.
-func schema() string {
+func schema(cockroach bool) string {
+	indexes := ");\n" + eachTable("CREATE INDEX @k# ON @entries (k#, number);", "\n") + fastCompression
+	if cockroach { // where each CREATE INDEX is a slow background job
+		indexes = eachTable(", INDEX @k# (k#, number)", "") + ");"
+	}
 	return `
 CREATE TABLE @state (
 	one INT8 PRIMARY KEY CHECK (one = 1),
@@ -39,8 +43,7 @@ CREATE TABLE @state (
 CREATE TABLE @documents (number INT8, part INT8, record BYTEA NOT NULL, PRIMARY KEY (number, part));
 CREATE TABLE @removals (ordinal INT8 PRIMARY KEY, number INT8 NOT NULL);
 CREATE TABLE @receipts (writer INT8 PRIMARY KEY, serial INT8 NOT NULL, written TIMESTAMPTZ NOT NULL);
-CREATE TABLE @entries (number INT8 PRIMARY KEY, ` + eachTable("k# INT8 NOT NULL", ", ") + `, sketch BYTEA NOT NULL);
-` + eachTable("CREATE INDEX @k# ON @entries (k#, number);", "\n")
+CREATE TABLE @entries (number INT8 PRIMARY KEY, ` + eachTable("k# INT8 NOT NULL", ", ") + `, sketch BYTEA NOT NULL` + indexes
 }
 
 // PostgreSQL's default compression would take longer than all else in a commit.

@@ -130,11 +130,7 @@ func (s *store) create(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	sql := schema()
-	if !s.db.cockroach.Load() {
-		sql += fastCompression
-	}
-	sql += fmt.Sprintf(`INSERT INTO @state (one, layout, settings, fingerprint, analysis) VALUES (1, %d, decode('%x', 'hex'), decode('%x', 'hex'), %d)`,
+	sql := schema(s.db.cockroach.Load()) + fmt.Sprintf(`INSERT INTO @state (one, layout, settings, fingerprint, analysis) VALUES (1, %d, decode('%x', 'hex'), decode('%x', 'hex'), %d)`,
 		layoutVersion, analysis.Settings, analysis.Fingerprint, stampOf(analysis))
 	return s.db.script(ctx, sql, answerTimeout)
 }
