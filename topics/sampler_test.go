@@ -17,7 +17,7 @@ func TestEveryKernelGivesTheSameModel(t *testing.T) {
 	for _, topics := range []int{1, 7, 8, 17, 33, 520} {
 		var first *Model
 		for _, k := range kernels() {
-			s, err := fit(t.Context(), c, Options{Topics: topics, Iterations: min(40, 1200/topics)}, k)
+			s, err := fit(t.Context(), c, Options{Topics: topics, Iterations: min(60, 2000/topics)}, k)
 			testkit.Must(t, err)
 			if m := s.model(); first == nil {
 				first = m
@@ -32,7 +32,7 @@ func TestOnlyTheSeedChangesTheModel(t *testing.T) {
 	documents := planted(5, 700, 200) // enough for a square of sixteen blocks
 	train := func(seed uint64, workers int) *Model {
 		c := corpusOf(t, documents, Vocabulary{Workers: workers, MaxShare: 1})
-		m, err := Train(t.Context(), c, Options{Topics: 6, Iterations: 40, Seed: seed, Workers: workers})
+		m, err := Train(t.Context(), c, Options{Topics: 6, Iterations: 60, Seed: seed, Workers: workers})
 		testkit.Must(t, err)
 		m.analyzer = nil
 		return m

@@ -72,8 +72,9 @@ const (
 	firstAlpha, firstBeta  = 0.1, 0.01
 	minForming, learnEvery = 10, 5
 
-	// A run this long has time to split its topics and merge them again.
-	iterationsToRepair = 40
+	// A run this long has time to split its topics, let the halves drift apart,
+	// and merge them again.
+	iterationsToRepair, drifting = 60, 25
 
 	// A large corpus needs fewer iterations, as each sees more of every topic.
 	defaultDraws                 = 50_000_000
@@ -107,9 +108,9 @@ func fit(ctx context.Context, c *Corpus, o Options, k kernel) (*sampler, error) 
 		case err != nil:
 		case done == formed && iterations >= iterationsToRepair && 2*o.Topics <= 1<<topicBits:
 			err = s.split(ctx)
-		case spare > 0 && done == 2*formed:
+		case spare > 0 && done == formed+drifting:
 			err = s.rejoin(ctx)
-		case spare > 0 && done > 2*formed:
+		case spare > 0 && done > formed+drifting:
 			err = s.mergeClosest(ctx, (spare+1)/2)
 		case spare == 0 && done >= formed && done%learnEvery == 0, done == iterations:
 			err = s.learnPriors(ctx, o.Alpha == 0, o.Beta == 0)

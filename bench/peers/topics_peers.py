@@ -3,8 +3,8 @@
     python topics_peers.py BAGS TOPICS PEER:PASSES...
 
 BAGS has one document a line, as its terms with spaces between. PEER is a key of
-PEERS. Only training is timed. Each line printed gives the seconds and the mean
-NPMI of each topic's top ten terms, over whole documents.
+PEERS. Only training is timed. Each line printed gives, over three seeds, the
+seconds and the NPMI of the topics' top ten terms in whole documents.
 """
 
 import itertools
@@ -18,21 +18,23 @@ from gensim.models import LdaModel, LdaMulticore
 from sklearn.decomposition import LatentDirichletAllocation
 from sklearn.feature_extraction.text import CountVectorizer
 
+SEEDS = 3
+
 
 def gensim(model, **options):
-    def prepare(counts, topics, passes):
+    def prepare(counts, topics, passes, seed):
         corpus = [list(bag) for bag in Sparse2Corpus(counts, documents_columns=False)]
         words = {i: str(i) for i in range(counts.shape[1])}
         return lambda: model(
-            corpus, num_topics=topics, id2word=words, passes=passes, eval_every=None, random_state=1, **options
+            corpus, num_topics=topics, id2word=words, passes=passes, eval_every=None, random_state=seed, **options
         ).get_topics()
 
     return prepare
 
 
 def sklearn(**options):
-    def prepare(counts, topics, passes):
-        model = LatentDirichletAllocation(n_components=topics, max_iter=passes, random_state=1, **options)
+    def prepare(counts, topics, passes, seed):
+        model = LatentDirichletAllocation(n_components=topics, max_iter=passes, random_state=seed, **options)
         return lambda: model.fit(counts).components_
 
     return prepare
@@ -63,11 +65,14 @@ def main():
         counts = CountVectorizer(analyzer=str.split).fit_transform(bags)
     for run in sys.argv[3:]:
         peer, passes = run.split(":")
-        train = PEERS[peer](counts, int(sys.argv[2]), int(passes))
-        start = time.perf_counter()
-        weights = train()
-        seconds = time.perf_counter() - start
-        print(f"{run}\t{seconds:.2f} s\tNPMI {coherence(counts, weights):.3f}", flush=True)
+        seconds, npmi = [], []
+        for seed in range(SEEDS):
+            train = PEERS[peer](counts, int(sys.argv[2]), int(passes), seed)
+            start = time.perf_counter()
+            weights = train()
+            seconds.append(time.perf_counter() - start)
+            npmi.append(coherence(counts, weights))
+        print(f"{run}\t{np.mean(seconds):.2f} s\tNPMI {np.mean(npmi):.3f}\tlowest {min(npmi):.3f}", flush=True)
 
 
 if __name__ == "__main__":
