@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -195,7 +196,20 @@ func (c *call) Write(data []byte) (written int, err error) {
 func (c *call) reply(result answer) {
 	c.abandonBody()
 	c.w.Header().Set("Content-Type", jsonType)
-	_ = encode(c, result) // a client that has gone cannot be told
+	if result.size() > smallBody {
+		_ = encode(c, result) // a client that has gone cannot be told
+		return
+	}
+	// In one piece and with its length, it takes the fewest system calls on both sides.
+	room := smallBodies.Get().(*[smallBody]byte)
+	defer smallBodies.Put(room)
+	whole := bytes.NewBuffer(room[:0])
+	if err := encode(whole, result); err != nil {
+		c.refuse(err)
+		return
+	}
+	c.w.Header().Set("Content-Length", strconv.Itoa(whole.Len()))
+	_, _ = c.Write(whole.Bytes())
 }
 
 func (c *call) refuse(err error) {

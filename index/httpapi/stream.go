@@ -45,12 +45,12 @@ func streamed(op streamOperation) func(*call) error {
 		if err := c.connection.EnableFullDuplex(); err != nil {
 			return fmt.Errorf("a stream needs a ResponseWriter that is full duplex, or has an Unwrap method: %w", err)
 		}
-		if c.r.ProtoMajor == 1 {
-			c.w.Header().Set("Connection", "close")
-		}
 		_ = c.connection.SetWriteDeadline(time.Time{})
 		if strings.EqualFold(c.r.Header.Get("Expect"), "100-continue") {
 			c.w.WriteHeader(http.StatusContinue)
+		}
+		if c.r.ProtoMajor == 1 {
+			c.w.Header().Set("Connection", "close")
 		}
 		c.patience = c.options.Timeout / 2
 		s := &stream{call: c, in: newInbox(c), out: newOutbox(c), counter: c.metrics.lines.WithLabelValues(strings.TrimPrefix(c.r.URL.Path, "/"))}
