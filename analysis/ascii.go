@@ -8,12 +8,13 @@ import (
 
 const highBits = 0x8080808080808080
 
+func load(bytes []byte) uint64 { return binary.LittleEndian.Uint64(bytes) }
+
 // firstHighByte returns the position of the first of eight bytes that is not ASCII.
 func firstHighByte(eight uint64) int { return bits.TrailingZeros64(eight&highBits) / 8 }
 
 // asciiPrefix returns how many bytes of ASCII text starts with.
 func asciiPrefix(text []byte) int {
-	load := binary.LittleEndian.Uint64
 	rest := text
 	for len(rest) >= 32 && (load(rest)|load(rest[8:])|load(rest[16:])|load(rest[24:]))&highBits == 0 {
 		rest = rest[32:]

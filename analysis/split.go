@@ -33,7 +33,8 @@ func (c *chunk) split() {
 	c.blocks[count] = block{}
 	classify(padded[:count*blockSize], c.blocks[:count])
 
-	c.starts, c.ends = c.starts[:0], c.ends[:0]
+	starts, ends := c.starts[:cap(c.starts)], c.ends[:cap(c.ends)]
+	var started, ended int
 	var lastLetter, lastWord, lastSymbol uint64 // bit 63 of the block before
 	for i := range count {
 		this, next := &c.blocks[i], &c.blocks[i+1]
@@ -42,30 +43,51 @@ func (c *chunk) split() {
 		minusSign := this.minus &^ afterLetter & (this.number>>1 | next.number<<63)
 		word := this.letter | trailingSharp | minusSign
 		afterWord := word<<1 | lastWord
-
-		offset := uint32(i * blockSize)
-		c.starts = appendBits(c.starts, offset, word&^afterWord|this.symbol)
-		c.ends = appendBits(c.ends, offset, afterWord&^word|this.symbol<<1|lastSymbol)
+		startBits, endBits := word&^afterWord|this.symbol, afterWord&^word|this.symbol<<1|lastSymbol
 		lastLetter, lastWord, lastSymbol = this.letter>>63, word>>63, this.symbol>>63
+
+		if started+2*blockSize > len(starts) {
+			starts, ends = doubled(starts), doubled(ends)
+		}
+		newStarts, newEnds := bits.OnesCount64(startBits), bits.OnesCount64(endBits)
+		writeEdges(starts[started:], ends[ended:], uint32(i*blockSize), startBits, endBits)
+		started, ended = started+newStarts, ended+newEnds
 	}
+	c.starts, c.ends = starts[:started], ends[:ended]
 }
 
-// appendBits appends offset plus the position of each set bit. It writes in
-// whole dozens, past the end if need be, so that its loop is predictable.
-func appendBits(dst []uint32, offset uint32, set uint64) []uint32 {
-	at := len(dst)
-	end := at + bits.OnesCount64(set)
-	dst = slices.Grow(dst, blockSize+12)
-	next := func() uint32 {
-		position := offset + uint32(bits.TrailingZeros64(set|1<<63))
-		set &= set - 1
-		return position
+func doubled(edges []uint32) []uint32 {
+	larger := make([]uint32, 2*len(edges)+4*blockSize)
+	copy(larger, edges)
+	return larger
+}
+
+const edgesAtOnce = 12
+
+// writeEdges writes offset plus the position of each set bit. It writes in whole
+// dozens, past the end if need be, so that its loop is predictable.
+func writeEdges(starts, ends []uint32, offset uint32, startBits, endBits uint64) {
+	for {
+		s, e := (*[edgesAtOnce]uint32)(starts), (*[edgesAtOnce]uint32)(ends)
+		write := func(i int) {
+			s[i], e[i] = offset+uint32(bits.TrailingZeros64(startBits)), offset+uint32(bits.TrailingZeros64(endBits))
+			startBits, endBits = startBits&(startBits-1), endBits&(endBits-1)
+		}
+		write(0)
+		write(1)
+		write(2)
+		write(3)
+		write(4)
+		write(5)
+		write(6)
+		write(7)
+		write(8)
+		write(9)
+		write(10)
+		write(11)
+		if startBits|endBits == 0 {
+			return
+		}
+		starts, ends = starts[edgesAtOnce:], ends[edgesAtOnce:]
 	}
-	for ; at < end; at += 12 {
-		out := (*[12]uint32)(dst[at : at+12])
-		out[0], out[1], out[2], out[3] = next(), next(), next(), next()
-		out[4], out[5], out[6], out[7] = next(), next(), next(), next()
-		out[8], out[9], out[10], out[11] = next(), next(), next(), next()
-	}
-	return dst[:end]
 }

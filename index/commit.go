@@ -20,6 +20,7 @@ type loop struct {
 	onDuplicate func(context.Context, Document, Match) (Action, error)
 	// Shingle postings, which only a stream lives long enough to pay for.
 	crowd, exact *overlaps
+	repeats      *repeats
 
 	probed, base storage.Version
 	others       []otherCommit   // added between probed and base
@@ -38,11 +39,13 @@ type otherCommit struct {
 // An item is one document on its way through the loop.
 type item struct {
 	subject
-	rule    *rule
-	request *request // all of whose items count or none; nil in a stream
-	probe   search
-	outside *Match // in the index that a stream is checked against
-	asked   *asked
+	rule     *rule
+	request  *request // all of whose items count or none; nil in a stream
+	probe    search
+	outside  *Match // in the index that a stream is checked against
+	asked    *asked
+	textHash uint64
+	repeated *candidate // the stored document with the same text, if that spared the analysis
 
 	refused bool
 	err     error // it stops a stream, and fails a request
@@ -146,7 +149,7 @@ func (it *item) checked() bool {
 // search says what to look up in the buckets for the item.
 func (it *item) search(x *Index) search {
 	s := search{subject: &it.subject}
-	if it.err != nil || it.refused || it.rule.pass {
+	if it.err != nil || it.refused || it.rule.pass || it.repeated != nil {
 		return s
 	}
 	s.wantID = it.rule.ids != Label || !x.throwaway

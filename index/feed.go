@@ -33,7 +33,7 @@ type feed struct {
 }
 
 func newFeed(x *Index) *feed {
-	f := &feed{mostItems: 256 * x.options.Workers, mostBytes: int64(256<<10) * int64(x.options.Workers), budget: x.share(inFlightShare) + 1}
+	f := &feed{mostItems: 256 * x.options.Workers, mostBytes: int64(128<<10) * int64(x.options.Workers), budget: x.share(inFlightShare) + 1}
 	if x.store.Remote() {
 		f.mostItems, f.mostBytes = 2048, 4<<20
 	}

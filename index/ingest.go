@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 
 	"github.com/simidx/simidx/internal/parallel"
 )
@@ -113,6 +114,10 @@ func (x *Index) ingest(ctx context.Context, documents iter.Seq2[Document, error]
 		} else {
 			l.crowd = newOverlaps(x.share(crowdShare), commonInCrowd)
 		}
+		// Only where nothing is replaced, and a repeat is sure to be dropped.
+		if o.IDs == Label && o.OnDuplicate == nil && !x.store.Remote() {
+			l.repeats = &repeats{stored: x.contents}
+		}
 	}
 	checkOutside, err := againstCheck(ctx, o.Against, reach, o.Contains)
 	if err != nil {
@@ -121,7 +126,7 @@ func (x *Index) ingest(ctx context.Context, documents iter.Seq2[Document, error]
 
 	feed := newFeed(x)
 	prepare := func(b *batch) (*batch, error) {
-		x.prepare(ctx, b, r, o.Before)
+		x.prepare(ctx, b, r, o.Before, l.repeats)
 		return b, checkOutside(ctx, b.items)
 	}
 	for b, err := range parallel.Map(ctx, x.options.Workers, feed.batches(ctx, documents), prepare) {
@@ -153,7 +158,9 @@ func (x *Index) ingest(ctx context.Context, documents iter.Seq2[Document, error]
 }
 
 // prepare does the work on a batch that needs no index.
-func (x *Index) prepare(ctx context.Context, b *batch, r *rule, before func(context.Context, *Document) error) {
+func (x *Index) prepare(ctx context.Context, b *batch, r *rule, before func(context.Context, *Document) error, repeats *repeats) {
+	const bytesInAWord = 6
+	b.shingles = slices.Grow(b.shingles, int(min(b.bytes/bytesInAWord, largestPooled)))
 	for i := range b.items {
 		it := &b.items[i]
 		if it.rule = r; before != nil {
@@ -162,14 +169,18 @@ func (x *Index) prepare(ctx context.Context, b *batch, r *rule, before func(cont
 				continue
 			}
 		}
-		if it.err == nil {
+		if it.err == nil && repeats != nil && repeats.find(ctx, it) {
+			it.err = checkDocument(&Document{ID: it.ID, Meta: it.Meta, Added: it.Added})
+		} else if it.err == nil {
 			it.err = checkDocument(&it.Document)
 		}
 		if it.err != nil {
 			b.items = b.items[:i+1]
 			return
 		}
-		b.shingles = x.analyse(&it.subject, b.shingles)
+		if it.repeated == nil {
+			b.shingles = x.analyse(&it.subject, b.shingles)
+		}
 	}
 }
 

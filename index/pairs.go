@@ -58,6 +58,7 @@ func (x *Index) Pairs(ctx context.Context, options PairOptions) iter.Seq2[Pair, 
 
 // pairsOf lists the pairs of some records with those stored after them.
 func (m *matcher) pairsOf(ctx context.Context, records []storage.Record) (pairs []Pair, err error) {
+	defer takeTurn(records)()
 	w, buffer := m.x.searcher(), shingleBuffers.Get().(*shingleBuffer)
 	defer w.release()
 	defer buffer.release()

@@ -41,7 +41,7 @@ func (p *postings) reserve(n int, budget int64) bool {
 		return false
 	}
 	if old := p.lists; size > len(old) {
-		p.lists, p.shift = memory.Make[postingList](size, size), uint8(32-bits.TrailingZeros(uint(size)))
+		p.lists, p.shift = memory.Make[postingList](size), uint8(32-bits.TrailingZeros(uint(size)))
 		for _, list := range old {
 			if list.count > 0 {
 				*p.list(uint64(list.tag) << 32) = list

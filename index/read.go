@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"sync"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
@@ -131,7 +132,9 @@ func (x *Index) scan(ctx context.Context, from, to uint32, visit func(worker int
 		start := uint64(from) + uint64(part)*span
 		for run, err := range x.runs(ctx, uint32(start), uint32(min(start+span, uint64(to)))) {
 			for i := 0; i < len(run) && err == nil; i++ {
+				done := takeTurn(run[i : i+1])
 				err = visit(worker, &run[i])
+				done()
 			}
 			if err != nil {
 				return err
@@ -139,6 +142,21 @@ func (x *Index) scan(ctx context.Context, from, to uint32, visit func(worker int
 		}
 		return nil
 	})
+}
+
+// hugeTurn lets one goroutine of the process at a time work on a huge text, which needs several
+// times its size, so that memory does not grow with the number of cores.
+var hugeTurn sync.Mutex
+
+const hugeText = 8 << 20
+
+// takeTurn waits if any of the records is huge, and returns what ends the turn.
+func takeTurn(records []storage.Record) (done func()) {
+	if !slices.ContainsFunc(records, func(r storage.Record) bool { return len(r.Text) > hugeText }) {
+		return func() {}
+	}
+	hugeTurn.Lock()
+	return hugeTurn.Unlock
 }
 
 // A shingleSet is a stored document's distinct shingles.
@@ -151,6 +169,7 @@ type shingleSet struct {
 // shingleSets analyses records on all cores, and yields in order those that are not blank.
 func (x *Index) shingleSets(ctx context.Context, from, to uint32) iter.Seq2[shingleSet, error] {
 	return flatten(parallel.Map(ctx, x.options.Workers, x.runs(ctx, from, to), func(run []storage.Record) (sets []shingleSet, _ error) {
+		defer takeTurn(run)()
 		w := x.searcher()
 		defer w.release()
 		for _, record := range run {

@@ -38,7 +38,7 @@ func loadReferences(ctx context.Context, x *Index, threshold float64) (*referenc
 	}
 	r := &references{x: x, threshold: threshold}
 	size := 1 << min(bits.Len32(version.Next)+6, 24)
-	seen := memory.Make[uint8](size, size) // how common each shingle has been so far
+	seen := memory.Make[uint8](size) // how common each shingle has been so far
 	count := func(shingle uint64) *uint8 { return &seen[shingle&uint64(size-1)] }
 	for text, err := range x.shingleSets(ctx, 0, version.Next) {
 		if err != nil {
@@ -69,7 +69,7 @@ func loadReferences(ctx context.Context, x *Index, threshold float64) (*referenc
 		r.texts = append(r.texts, reference{text.number, uint32(chosen - mayLack)})
 	}
 	size = 1 << bits.Len(uint(r.postings.used/8))
-	r.posted = memory.Make[uint64](size, size)
+	r.posted = memory.Make[uint64](size)
 	for _, list := range r.postings.lists {
 		if list.count > 0 {
 			word, mask := r.bitsOf(uint64(list.tag) << 32)

@@ -69,7 +69,7 @@ func (t *Table) rebuild(depth int) {
 		sizeBits |= 1 // while memory is cheap, grow fourfold and rebuild half as often
 	}
 	*t = Table{keys: t.keys, depth: depth, free: freeBits[depth], shift: uint8(64 - sizeBits)}
-	t.slots = memory.Make[uint32](1<<sizeBits, 1<<sizeBits)
+	t.slots = memory.Make[uint32](1<<sizeBits)
 	t.insertFrom(0)
 }
 
@@ -92,7 +92,11 @@ func (t *Table) slot(at, tag, mask uint32) *uint32 {
 
 func (t *Table) insertFrom(from int) {
 	half := uint32(len(t.slots) / 2)
-	for i, key := range t.keys[from:] {
+	keys := t.keys[from:]
+	for i, key := range keys {
+		if i%prefetchGroup == 0 && len(keys) > 1 {
+			t.prefetch(keys[i:min(i+prefetchGroup, len(keys))])
+		}
 		position := uint32(from + i)
 		at, tag, mask := t.place(key)
 		slot := t.slot(at, tag, mask)
@@ -112,6 +116,23 @@ func (t *Table) insertFrom(from int) {
 		bucket.add(posting{key, position}, &t.scratch)
 		t.posted += cap(*bucket)
 	}
+}
+
+const prefetchGroup = 64
+
+// FirstSlot returns the address that a search for key reads first, for prefetching.
+// The table must be indexed.
+func (t *Table) FirstSlot(key uint64) *uint32 {
+	at, _, _ := t.place(key)
+	return &t.slots[at]
+}
+
+func (t *Table) prefetch(keys []uint64) {
+	var slots [prefetchGroup]*uint32
+	for i, key := range keys {
+		slots[i] = t.FirstSlot(key)
+	}
+	memory.Prefetch(slots[:len(keys)])
 }
 
 // MayHold is false only if key's bucket is empty. The table must be indexed. It

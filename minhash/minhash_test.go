@@ -45,6 +45,16 @@ func TestShingles(t *testing.T) {
 	}
 }
 
+func TestHugeTextsHaveTheSameShingles(t *testing.T) {
+	for _, text := range []string{"!", "one", testkit.Words(1, 9000) + " " + strings.Repeat("éя", 9000) + testkit.Words(1, 500)} {
+		for _, s := range []Shingler{{}, {Size: 1}, {Unit: Char, Size: 5}} {
+			if got := overlap(s, text, text+strings.Repeat(" ", hugeText)); got.Jaccard() != 1 || got.A == 0 {
+				t.Errorf("%v of %d bytes: %+v", s, len(text), got)
+			}
+		}
+	}
+}
+
 func TestOverlapAgainstMaps(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	draw := func(n, universe int) ([]uint64, map[uint64]bool) {

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/simidx/simidx/internal/memory"
 )
 
 // Overlap counts the distinct shingles of two sets, and those they share.
@@ -62,7 +64,7 @@ func (s *Set) Distinct() []uint64 { return s.own.shingles }
 func (s *Set) Overlap(other []uint64) Overlap {
 	s.seen = cleared(s.seen, s.Len()/64+1)
 	// Shingles that only the other set has cannot be shared, so they are just counted.
-	s.foreign.reset(len(other) - s.Len()/2)
+	s.foreign.reset(min(len(other)-s.Len()/2, 1<<16))
 	own, seen, next := s.own.shingles, s.seen, 0
 	for _, shingle := range other {
 		// A near-duplicate mostly goes on as this text does, which saves the lookup.
@@ -91,9 +93,10 @@ type vocabulary struct {
 }
 
 func (v *vocabulary) reset(expected int) {
-	v.shingles = v.shingles[:0]
+	expected = max(expected, 8)
+	v.shingles = slices.Grow(v.shingles[:0], expected)
 	// Few probes matter most for small sets, and memory for huge ones.
-	v.resize(1 << bits.Len(uint(4*min(max(expected, 8), 1<<18))))
+	v.resize(1 << bits.Len(uint(max(4*min(expected, 1<<18), expected*4/3))))
 }
 
 func (v *vocabulary) resize(slots int) {
@@ -121,7 +124,7 @@ func (v *vocabulary) find(shingle uint64) int {
 
 func (v *vocabulary) add(shingle uint64) {
 	if slot := v.slot(shingle); *slot == 0 {
-		v.shingles = append(v.shingles, shingle)
+		v.shingles = append(memory.Grow(v.shingles, 1), shingle)
 		*slot = uint32(len(v.shingles))
 		if 4*len(v.shingles) > 3*len(v.slots) {
 			v.resize(2 * len(v.slots))

@@ -7,11 +7,14 @@ package minhash
 
 import (
 	"fmt"
+	"math/bits"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/simidx/simidx/analysis"
+	"github.com/simidx/simidx/internal/memory"
 )
 
 // Unit is what a shingle is made of.
@@ -25,7 +28,7 @@ const (
 const (
 	defaultSize = 3
 	// MaxSize is the most units that a shingle may span.
-	MaxSize = 64
+	MaxSize = 50
 )
 
 // A Shingler cuts text into shingles. The zero value makes plain word:3 shingles.
@@ -63,18 +66,23 @@ func (s Shingler) size() int {
 	return s.Size
 }
 
-// Append appends the shingles of text to dst, in order and with repeats. A text
+// Append appends the shingles of text to dst, in order. They may repeat. A text
 // shorter than a shingle is one shingle, and so is one that has characters but
 // no tokens. A blank text has none.
 func (s Shingler) Append(dst []uint64, text string) []uint64 {
 	start := len(dst)
-	if s.Unit == Char {
-		dst = s.appendChars(dst, text)
-	} else {
+	switch {
+	case len(text) > hugeText:
+		dst = s.appendHuge(dst, text)
+	case s.Unit == Char:
+		s.Analyzer.Words(text, func(word []byte, _ uint64) { dst = appendChars(dst, word, len(dst) > start) })
+		dst = dst[:start+slide(dst[start:], s.size())]
+	default:
 		dst = s.Analyzer.AppendHashes(dst, text)
+		dst = dst[:start+slide(dst[start:], s.size())]
 	}
 	if len(dst) > start {
-		return dst[:start+slide(dst[start:], s.size())]
+		return dst
 	}
 	if visible := analysis.Visible(text); visible != "" {
 		return append(dst, analysis.Hash(visible))
@@ -82,36 +90,73 @@ func (s Shingler) Append(dst []uint64, text string) []uint64 {
 	return dst
 }
 
-func (s Shingler) appendChars(dst []uint64, text string) []uint64 {
-	start := len(dst)
-	s.Analyzer.Words(text, func(word []byte, _ uint64) {
-		chars := dst
-		for len(word) > 0 {
-			r, size := utf8.DecodeRune(word)
-			chars, word = append(chars, uint64(r)), word[size:]
-		}
-		dst = append(chars, ' ')
-	})
-	return dst[:max(start, len(dst)-1)]
+func appendChars(units []uint64, word []byte, afterSpace bool) []uint64 {
+	if afterSpace {
+		units = append(units, Element(' '))
+	}
+	for len(word) > 0 {
+		r, size := utf8.DecodeRune(word)
+		units, word = append(units, Element(uint64(r))), word[size:]
+	}
+	return units
 }
 
-// slide overwrites units with a rolling hash of each window of size, and returns
-// how many there are.
+// hugeText is the length from which eight bytes for every unit would be too many.
+const hugeText = 4 << 20
+
+// appendHuge shingles a text a stretch at a time, and leaves out most repeats.
+func (s Shingler) appendHuge(dst []uint64, text string) []uint64 {
+	const stretch, rememberedBits = 4096, 21
+	var units, overlap []uint64
+	remembered, start := make([]uint64, 1<<rememberedBits), len(dst)
+	dst = slices.Grow(dst, len(text)/5) // enough for prose, and untouched if it repeats
+	flush := func() {
+		overlap = append(overlap[:0], units[max(0, len(units)-s.size()):]...)
+		for _, shingle := range units[:slide(units, s.size())] {
+			if slot := &remembered[shingle>>(64-rememberedBits)]; *slot != shingle || len(dst) == start {
+				*slot, dst = shingle, append(memory.Grow(dst, 1), shingle)
+			}
+		}
+		units = append(units[:0], overlap...)
+	}
+	s.Analyzer.Words(text, func(word []byte, hash uint64) {
+		if s.Unit == Word {
+			units = append(units, hash)
+			word = nil
+		}
+		for first := true; len(word) > 0 || len(units) > stretch; first = false {
+			cut := min(len(word), stretch)
+			for cut < len(word) && !utf8.RuneStart(word[cut]) {
+				cut++
+			}
+			if units, word = appendChars(units, word[:cut], first && cut > 0 && len(units) > 0), word[cut:]; len(units) > stretch {
+				flush()
+			}
+		}
+	})
+	flush()
+	return dst
+}
+
+// slide overwrites units, which are hashes, with a rolling hash of each window of
+// size, and returns how many there are. It is a cyclic polynomial, whose steps wait
+// for no multiplication.
 func slide(units []uint64, size int) int {
-	const base = 0x9E3779B97F4A7C15
-	size = min(size, len(units))
-	var sum, weight uint64 = 0, 1
+	const turn = 7
+	if size = min(size, len(units)); size == 0 {
+		return 0
+	}
+	var window uint64
 	for _, unit := range units[:size-1] {
-		sum = sum*base + unit
-		weight *= base
+		window = bits.RotateLeft64(window, turn) ^ unit
 	}
 	entering := units[size-1:]
 	leaving := units[:len(entering)]
+	var left uint64 // what the unit that has left the window still adds to it
 	for i, unit := range entering {
-		sum = sum*base + unit
-		shingle := Element(sum)
-		sum -= leaving[i] * weight
-		leaving[i] = shingle
+		window = bits.RotateLeft64(window, turn) ^ (unit ^ left)
+		left = bits.RotateLeft64(leaving[i], turn*size)
+		leaving[i] = window * 0x9E3779B97F4A7C15
 	}
 	return len(entering)
 }

@@ -33,7 +33,6 @@ type app struct {
 	}
 	// options are the checked flags.
 	options index.Options
-	ballast []byte
 }
 
 func newApp() *app { return &app{started: time.Now()} }
@@ -119,14 +118,13 @@ func (a *app) checkFlags(cmd *cobra.Command) error {
 
 // limitMemory makes the collector keep to the budget, and be lazy well below it.
 func (a *app) limitMemory(budget int64) {
-	const program = 32 << 20 // code, and what else the runtime does not count
-	heap := budget - program - budget/32
-	a.options.Memory = heap
-	debug.SetMemoryLimit(heap)
+	const program = 24 << 20 // code, and what else the runtime does not count
+	a.options.Memory = (budget - program) / 8 * 7 // the rest is allocated while a collection runs
+	debug.SetMemoryLimit(a.options.Memory)
 	if os.Getenv("GOGC") == "" {
-		// Never touched, so it takes no memory; it puts off the first collections.
-		a.ballast = make([]byte, min(heap/32, 32<<20))
-		debug.SetGCPercent(200)
+		// A small job needs no collection at all: the first comes at 32 MB.
+		debug.SetGCPercent(800)
+		runtime.AddCleanup(new([64]byte), func(percent int) { debug.SetGCPercent(percent) }, 200)
 	}
 	if a.options.Workers > 0 && a.options.Workers < runtime.GOMAXPROCS(0) {
 		runtime.GOMAXPROCS(a.options.Workers)

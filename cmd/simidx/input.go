@@ -7,10 +7,12 @@ import (
 	"iter"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/spf13/cobra"
 
 	"github.com/simidx/simidx/index"
+	"github.com/simidx/simidx/internal/parallel"
 	"github.com/simidx/simidx/internal/records"
 )
 
@@ -45,8 +47,11 @@ type stream struct {
 	// release the batch.
 	finished func(batch *records.Batch, keep []bool) error
 
-	mu     sync.Mutex
-	unread []*records.Batch // handed out, with no outcome yet
+	mu         sync.Mutex
+	unread     []*records.Batch // handed out, with no outcome yet
+	handedOut  int64
+	done       atomic.Int64 // batches that are finished
+	progressed chan struct{}
 
 	batch        *records.Batch
 	keep         []bool // for its records so far
@@ -56,7 +61,7 @@ type stream struct {
 func (a *app) openStream(paths []string, options records.Options) (*stream, error) {
 	options.Workers = a.options.Workers
 	input, err := records.Open(paths, options)
-	return &stream{Input: input, console: &a.console}, err
+	return &stream{Input: input, console: &a.console, progressed: make(chan struct{}, 1)}, err
 }
 
 // documents yields the readable records. Their memory is reused after advance.
@@ -69,26 +74,34 @@ func (s *stream) documents(ctx context.Context) iter.Seq2[index.Document, error]
 			}
 			// Records that cannot be read have no outcome, so the batch may be released
 			// as soon as the last readable one is yielded.
-			last := -1
+			last, bytes := -1, 0
 			for i := range batch.Records {
 				if problem := batch.Records[i].Problem; problem != nil {
 					s.console.note("not read: %v", problem)
 				} else {
-					last = i
+					last, bytes = i, bytes+len(batch.Records[i].Text)
 				}
 			}
 			all := batch.Records[:last+1]
 			s.mu.Lock()
 			s.unread = append(s.unread, batch)
+			position := s.handedOut
+			s.handedOut++
 			s.mu.Unlock()
 			for i := range all {
 				if all[i].Problem == nil && !yield(documentOf(&all[i]), nil) {
 					return
 				}
 			}
+			// Huge records go one at a time, as each needs many times its size.
+			for bytes > hugeBatch && s.done.Load() <= position && ctx.Err() == nil {
+				parallel.Receive(ctx, s.progressed)
+			}
 		}
 	}
 }
+
+const hugeBatch = 8 << 20
 
 func documentOf(r *records.Record) index.Document {
 	return index.Document{ID: r.ID, Text: r.Text, Scope: r.Scope, Meta: r.Meta, Added: r.Added}
@@ -136,6 +149,11 @@ func (s *stream) settle() error {
 			batch.Release()
 		} else if err := s.finished(batch, s.keep); err != nil {
 			return err
+		}
+		s.done.Add(1)
+		select {
+		case s.progressed <- struct{}{}:
+		default:
 		}
 	}
 }

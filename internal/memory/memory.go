@@ -1,17 +1,18 @@
-// Package memory allocates the large tables that are read at random.
+// Package memory speeds up the large tables that are read at random.
 package memory
 
 import "unsafe"
 
-const hugePage = 2 << 20
+// worthPopulating is a size from which the runtime aligns an allocation to a page.
+const worthPopulating = 64 << 10
 
-// Make is make for element types without pointers. It asks the system to back a
-// large slice with huge pages, which saves most page faults and TLB misses.
-func Make[T any](length, capacity int) []T {
-	slice := make([]T, length, capacity)
+// Make returns a zeroed slice that will be used in full. The system maps it at once,
+// which costs far less than a fault for each page, or two if it is read first.
+func Make[T any](length int) []T {
+	slice := make([]T, length)
 	var element T
-	if size := capacity * int(unsafe.Sizeof(element)); size >= hugePage {
-		preferHugePages(unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(slice))), size))
+	if size := length * int(unsafe.Sizeof(element)); size >= worthPopulating {
+		populate(unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(slice))), size))
 	}
 	return slice
 }
@@ -21,5 +22,5 @@ func Grow[T any](slice []T, n int) []T {
 	if len(slice)+n <= cap(slice) {
 		return slice
 	}
-	return append(Make[T](0, max(2*cap(slice), len(slice)+n)), slice...)
+	return append(Make[T](max(2*cap(slice), len(slice)+n))[:0], slice...)
 }

@@ -58,8 +58,10 @@ func (s *stream) read() {
 	}
 	if size > cap(raw) {
 		capacity := max(size, 4*len(raw))
-		if capacity > maxRecord/2 {
+		if size > MaxText+largeBatch {
 			capacity = maxRecord + largeBatch
+		} else if capacity > MaxText/2 {
+			capacity = MaxText + largeBatch
 		}
 		raw = append(make([]byte, 0, capacity), raw...)
 	}

@@ -42,20 +42,13 @@ func (s *store) merge(ctx context.Context, old []*segment) error {
 	count := uint32(live.GetCardinality())
 
 	merged, err := s.writeSegment(ctx, end, count, func(w *segmentWriter) error {
-		for table := 0; table <= sketchTable && w.err == nil; table++ {
-			width, _ := shapeOf(table)
-			err := s.walk(ctx, old, table, func(c *cursor) {
-				if count == end-from || live.Contains(c.number()) {
-					w.values = append(w.values, c.page.values[c.at*width:][:width]...)
-					w.add(c.key)
-				}
-			})
-			if err != nil {
-				return err
+		width, _ := shapeOf(w.table)
+		return s.walk(ctx, old, w.table, func(c *cursor) {
+			if count == end-from || live.Contains(c.number()) {
+				w.values = append(w.values, c.page.values[c.at*width:][:width]...)
+				w.add(c.key)
 			}
-			w.endTable()
-		}
-		return nil
+		})
 	})
 	if err != nil {
 		return err

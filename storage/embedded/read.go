@@ -35,8 +35,14 @@ func (v *view) Buckets(ctx context.Context, buckets []storage.Bucket, limit int,
 		for i, b := range buckets {
 			mayHold[i*places+place] = g.mayHold(b)
 		}
+		for i, b := range buckets {
+			if mayHold[i*places+place] {
+				g.prefetch(b)
+			}
+		}
 	}
 	for place, t := range s.tails {
+		t.prefetch(buckets)
 		for i, b := range buckets {
 			mayHold[i*places+len(s.segments)+place] = t.tables[b.Table].MayHold(b.Key)
 		}
@@ -171,9 +177,16 @@ func (v *view) Fetch(ctx context.Context, numbers []uint32, documents []storage.
 	return nil
 }
 
+func (s *store) recordInMemory(number uint32) []byte {
+	if t := s.tailOf(number); t != nil {
+		return t.records.get(number)
+	}
+	return nil
+}
+
 func (s *store) record(number uint32) ([]byte, error) {
-	if t := s.tailOf(number); t != nil && number >= t.records.first {
-		return t.records.get(number), nil
+	if record := s.recordInMemory(number); record != nil {
+		return record, nil
 	}
 	slot := s.cache.document(number)
 	if b := slot.Load(); b != nil && b.number == number {
@@ -210,23 +223,26 @@ func (v *view) Scan(ctx context.Context, from, to uint32) (found []storage.Recor
 	}
 	defer s.mu.RUnlock()
 	to = min(to, v.version().Next)
-	inMemory := s.tails[0].records.first
 	var disk *pebble.Iterator
-	if from < min(to, inMemory) {
-		if disk, err = s.db.NewIter(&pebble.IterOptions{LowerBound: documentKey(from), UpperBound: documentKey(to)}); err != nil {
-			return nil, s.folder.readFailed(err)
+	defer func() {
+		if disk != nil {
+			_ = disk.Close() // advance has seen any error
 		}
-		defer disk.Close()
-		disk.First()
-	}
+	}()
 	for number, size := from, 0; number < to && size < scanBytes && len(found) < scanRecords; number++ {
 		if !v.sees(number) {
 			continue
 		}
-		var record []byte
-		if number >= inMemory {
-			record = s.tailOf(number).records.get(number)
-		} else if record, err = advance(disk, number); err != nil {
+		record := s.recordInMemory(number)
+		if record == nil && disk == nil {
+			if disk, err = s.db.NewIter(&pebble.IterOptions{LowerBound: documentKey(number), UpperBound: documentKey(to)}); err == nil {
+				disk.First()
+			}
+		}
+		if record == nil && err == nil {
+			record, err = advance(disk, number)
+		}
+		if err != nil {
 			return nil, s.folder.readFailed(err)
 		}
 		document, err := decodeRecord(record)

@@ -9,6 +9,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/cockroachdb/pebble/v2"
 
+	"github.com/simidx/simidx/lsh"
 	"github.com/simidx/simidx/storage"
 )
 
@@ -92,8 +93,21 @@ func (s *store) save(ctx context.Context) error {
 		return err
 	}
 	s.saved, s.savedChanges = shot.state, shot.changes
+	s.forgetSaved()
 	wake(s.wakeMerge)
 	return nil
+}
+
+// forgetSaved frees the saved documents of each tail that nothing has searched, as
+// in a long add. Elsewhere they are the likeliest to be compared.
+func (s *store) forgetSaved() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, t := range s.tails {
+		if !t.tables[0].Indexed(lsh.MaxDepth) && t.records.bytes > writeBehind {
+			t.records.forget(s.saved.Next)
+		}
+	}
 }
 
 func (s *store) write(ctx context.Context, shot *snapshot) error {
@@ -104,9 +118,16 @@ func (s *store) write(ctx context.Context, shot *snapshot) error {
 	}
 	batch := s.db.NewBatch()
 	defer batch.Close()
-	writeDocuments := func(set func(key, value []byte) error) error {
+	parts := s.parts(shot.bytes)
+	if shot.bytes > writeBehind*int(shot.state.Next-s.saved.Next) {
+		parts = 1 // pebble copies a huge document several times over
+	}
+	writeDocuments := func(part int, set setFunc) error {
+		first := func(part int) uint32 {
+			return s.saved.Next + uint32(uint64(shot.state.Next-s.saved.Next)*uint64(part)/uint64(parts))
+		}
 		for _, r := range shot.records {
-			for number := max(r.first, s.saved.Next); number < r.end(); number++ {
+			for number := max(r.first, first(part)); number < min(r.end(), first(part+1)); number++ {
 				if err := set(documentKey(number), r.get(number)); err != nil {
 					return err
 				}
@@ -116,9 +137,9 @@ func (s *store) write(ctx context.Context, shot *snapshot) error {
 	}
 	var err error
 	if shot.bytes >= smallestTable {
-		err = s.ingest(ctx, "documents", true, writeDocuments)
+		err = s.ingest(ctx, "documents", true, parts, writeDocuments)
 	} else {
-		err = writeDocuments(func(key, value []byte) error { return batch.Set(key, value, nil) })
+		err = writeDocuments(0, func(key, value []byte) error { return batch.Set(key, value, nil) })
 	}
 	if err != nil {
 		return err

@@ -3,14 +3,11 @@ package embedded
 import (
 	"context"
 	"encoding/binary"
-	"fmt"
 	"slices"
-	"sync"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/simidx/simidx/internal/memory"
-	"github.com/simidx/simidx/internal/parallel"
 	"github.com/simidx/simidx/storage"
 )
 
@@ -63,42 +60,27 @@ func (s *store) seal(ctx context.Context, t *tail) (*segment, error) {
 	s.mu.RUnlock()
 	numbers := live.ToArray()
 
-	buffers := sync.Pool{New: func() any {
-		buffer := memory.Make[keyed](2*len(numbers), 2*len(numbers))
-		return &buffer
-	}}
 	return s.writeSegment(ctx, t.end(), uint32(len(numbers)), func(w *segmentWriter) error {
-		// Tables are sorted a few at a time, which bounds the memory for that.
-		group := make([]*[]keyed, min(parallel.Workers(s.config.Workers), 4))
-		for first := 0; first < storage.Tables; first += len(group) {
-			n := min(len(group), storage.Tables-first)
-			err := parallel.For(ctx, n, n, func(_, i int) error {
-				group[i] = buffers.Get().(*[]keyed)
-				for at, number := range numbers {
-					(*group[i])[at] = keyed{columns[first+i][number-t.first], number}
+		if w.table == sketchTable {
+			for _, number := range numbers {
+				for _, word := range t.sketch(number) {
+					w.values = binary.LittleEndian.AppendUint64(w.values, word)
 				}
-				sortFirstHalf(*group[i])
-				return nil
-			})
-			if err != nil {
-				return err
+				w.add(uint64(number))
 			}
-			for _, sorted := range group[:n] {
-				for _, entry := range (*sorted)[:len(numbers)] {
-					w.values = binary.LittleEndian.AppendUint32(w.values, entry.number)
-					w.add(entry.key)
-				}
-				w.endTable()
-				buffers.Put(sorted)
-			}
+			return nil
 		}
-		for _, number := range numbers {
-			for _, word := range t.sketch(number) {
-				w.values = binary.LittleEndian.AppendUint64(w.values, word)
-			}
-			w.add(uint64(number))
+		if w.sorting == nil {
+			w.sorting = memory.Make[keyed](2 * len(numbers))
 		}
-		w.endTable()
+		for at, number := range numbers {
+			w.sorting[at] = keyed{columns[w.table][number-t.first], number}
+		}
+		sortFirstHalf(w.sorting)
+		for _, entry := range w.sorting[:len(numbers)] {
+			w.values = binary.LittleEndian.AppendUint32(w.values, entry.number)
+			w.add(entry.key)
+		}
 		return nil
 	})
 }
@@ -137,68 +119,5 @@ func sortFirstHalf(buffer []keyed) {
 			next[digit]++
 		}
 		from, to = to, from
-	}
-}
-
-// A segmentWriter takes the entries of each table in turn, in order.
-type segmentWriter struct {
-	id                   uint32
-	set                  func(key, value []byte) error
-	table, pageBytes     int
-	keys, values, fences []byte
-	filter               filter
-	err                  error
-}
-
-func (s *store) writeSegment(ctx context.Context, end, count uint32, fill func(*segmentWriter) error) (*segment, error) {
-	g := &segment{segmentInfo: segmentInfo{ID: s.lastSegment.Add(1), End: end, Count: count}}
-	return g, s.ingest(ctx, fmt.Sprint("segment-", g.ID), false, func(set func(key, value []byte) error) error {
-		w := &segmentWriter{id: g.ID, set: set, filter: memory.Make[byte](filterSize(count), filterSize(count))}
-		w.beginTable(0)
-		if err := fill(w); err != nil {
-			return err
-		}
-		return w.err
-	})
-}
-
-func (w *segmentWriter) beginTable(table int) {
-	_, perPage := shapeOf(table)
-	w.table, w.pageBytes, w.fences = table, 8*perPage, w.fences[:0]
-	clear(w.filter)
-}
-
-// add adds the entry whose value has just been appended to w.values.
-func (w *segmentWriter) add(key uint64) {
-	if w.keys = binary.LittleEndian.AppendUint64(w.keys, key); len(w.keys) == w.pageBytes {
-		w.endPage()
-	}
-}
-
-func (w *segmentWriter) endPage() {
-	page := keys(w.keys)
-	for i := 0; i < page.len() && w.table != sketchTable; i++ {
-		w.filter.add(w.table, page.at(i))
-	}
-	w.fences = append(w.fences, page[len(page)-8:]...)
-	w.keys = append(w.keys, w.values...)
-	w.write(uint32(len(w.fences)/8-1), w.keys)
-	w.keys, w.values = w.keys[:0], w.values[:0]
-}
-
-func (w *segmentWriter) endTable() {
-	if len(w.keys) > 0 {
-		w.endPage()
-	}
-	w.write(fencesPart, w.fences)
-	if w.table != sketchTable {
-		w.write(filterPart, w.filter)
-	}
-	w.beginTable(w.table + 1)
-}
-
-func (w *segmentWriter) write(part uint32, value []byte) {
-	if w.err == nil {
-		w.err = w.set(partKey(w.id, w.table, part), value)
 	}
 }

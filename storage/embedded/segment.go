@@ -1,11 +1,11 @@
 package embedded
 
 import (
-	"encoding/binary"
 	"errors"
-	"math/bits"
 	"sync/atomic"
+	"unsafe"
 
+	"github.com/simidx/simidx/internal/memory"
 	"github.com/simidx/simidx/lsh"
 	"github.com/simidx/simidx/storage"
 )
@@ -46,103 +46,46 @@ type directory struct {
 	pages  []slot
 }
 
-// keys are sorted little-endian 64-bit numbers.
-type keys []byte
-
-func (k keys) len() int        { return len(k) / 8 }
-func (k keys) at(i int) uint64 { return binary.LittleEndian.Uint64(k[8*i:]) }
-
-// seek returns the position of the first key that is at least key.
-func (k keys) seek(key uint64) int {
-	at, n := 0, k.len()
-	for ; n > 1; n -= n / 2 {
-		_, below := bits.Sub64(k.at(at+n/2-1), key, 0) // no branch to mispredict
-		at += n / 2 & -int(below)
+// pageOf returns the first page that may hold key or a greater one.
+func (d *directory) pageOf(key uint64) int {
+	n := len(d.pages)
+	if n == 0 {
+		return 0
 	}
-	if n == 1 && k.at(at) < key {
-		at++
+	return d.fences.seekNear(interpolate(key, d.fences.at(0), d.fences.at(n-1), n), key)
+}
+
+// guess places a key among the n of a page.
+func (d *directory) guess(page int, key uint64, n int) int {
+	if page == 0 {
+		return 0
 	}
-	return at
+	return interpolate(key, d.fences.at(page-1), d.fences.at(page), n)
 }
 
-type page struct {
-	keys   keys
-	values []byte
-}
-
-func splitPage(data []byte, table int) page {
-	width, _ := shapeOf(table)
-	cut := len(data) / (8 + width) * 8
-	return page{data[:cut], data[cut:]}
-}
-
-func (p page) number(i int) uint32 { return binary.LittleEndian.Uint32(p.values[4*i:]) }
-
-func (p page) sketch(i int) (sketch lsh.Sketch) {
-	for word := range sketch {
-		sketch[word] = binary.LittleEndian.Uint64(p.values[sketchSize*i+8*word:])
+// prefetch starts loading the part of a cached page that a search will read. A query
+// then waits for its sixteen trees together, not in turn.
+func (g *segment) prefetch(b storage.Bucket) {
+	d := g.tables[b.Table].directory.Load()
+	if d == nil {
+		return
 	}
-	return sketch
-}
-
-// A filter is a Bloom filter that keeps all of a key's bits in one word.
-type filter []byte
-
-// treeFilterDepth is the prefix that a tree's filter holds. It serves only
-// searches that are at least this deep.
-const treeFilterDepth = 4
-
-func filterSize(count uint32) int { return 8 * (int(count)*12/64 + 1) }
-
-func (f filter) place(table int, key uint64) (word []byte, mask uint64) {
-	if table < lsh.Trees {
-		key, _ = lsh.Bucket(key, treeFilterDepth)
+	low, _ := lsh.Bucket(b.Key, int(b.Depth))
+	at := d.pageOf(low)
+	if at == len(d.pages) {
+		return
 	}
-	high, low := bits.Mul64(key, 0x9E3779B97F4A7C15)
-	hash := (high ^ low) * 0xD6E8FEB86659FD93
-	at := hash >> 32 * uint64(len(f)/8) >> 32
-	return f[8*at:], 1<<(hash>>2&63) | 1<<(hash>>8&63) | 1<<(hash>>14&63) | 1<<(hash>>20&63) | 1<<(hash>>26&63)
-}
-
-func (f filter) add(table int, key uint64) {
-	word, mask := f.place(table, key)
-	binary.LittleEndian.PutUint64(word, binary.LittleEndian.Uint64(word)|mask)
-}
-
-func (f filter) mayHold(table int, key uint64) bool {
-	word, mask := f.place(table, key)
-	return binary.LittleEndian.Uint64(word)&mask == mask
-}
-
-// mayHold is false only if the segment has nothing in the bucket.
-func (g *segment) mayHold(b storage.Bucket) bool {
-	f := g.tables[b.Table].filter.Load()
-	return f == nil || b.Depth < treeFilterDepth || f.mayHold(int(b.Table), b.Key)
-}
-
-// considerFilter loads a table's filter once searching without it has cost about
-// as much as loading it will.
-func (s *store) considerFilter(g *segment, b storage.Bucket) error {
-	t, size := &g.tables[b.Table], filterSize(g.Count)
-	if b.Depth < treeFilterDepth || t.filter.Load() != nil {
-		return nil
-	}
-	// One that does not fit is tried again later, when a merge may have made room.
-	if t.searches.Add(1)%int64(size/8192+2) != 0 || !s.cache.pin(size) {
-		return nil
-	}
-	data, err := s.readPart(g, int(b.Table), filterPart)
-	if loaded := filter(data); err != nil || !t.filter.CompareAndSwap(nil, &loaded) {
-		s.cache.pin(-size)
-	}
-	return err
-}
-
-func (s *store) unpinFilters(g *segment) {
-	for i := range g.tables {
-		if f := g.tables[i].filter.Swap(nil); f != nil {
-			s.cache.pin(-len(*f))
+	if cached := d.pages[at].Load(); cached != nil {
+		p := splitPage(cached.data, int(b.Table))
+		last := p.keys.len() - 1
+		guess := d.guess(at, low, last+1)
+		near := func(part []byte, width, offset int) *uint32 {
+			return (*uint32)(unsafe.Pointer(&part[width*min(max(guess+offset, 0), last)]))
 		}
+		memory.Prefetch([]*uint32{
+			near(p.keys, 8, 0), near(p.keys, 8, -8), near(p.keys, 8, 8), near(p.keys, 8, -nearby), near(p.keys, 8, nearby),
+			near(p.values, 4, -8), near(p.values, 4, 8),
+		})
 	}
 }
 
@@ -179,7 +122,7 @@ func (s *store) search(g *segment, table int, low, high uint64, visit func(p pag
 		d = &directory{fences, make([]slot, g.pages(table))}
 		g.tables[table].directory.Store(d)
 	}
-	for at := d.fences.seek(low); at < len(d.pages); at++ {
+	for at := d.pageOf(low); at < len(d.pages); at++ {
 		b := d.pages[at].Load()
 		if b == nil {
 			data, err := s.readPart(g, table, uint32(at))
@@ -190,7 +133,7 @@ func (s *store) search(g *segment, table int, low, high uint64, visit func(p pag
 			s.cache.put(&d.pages[at], b)
 		}
 		p := splitPage(b.data, table)
-		for i := p.keys.seek(low); i < p.keys.len(); i++ {
+		for i := p.keys.seekNear(d.guess(at, low, p.keys.len()), low); i < p.keys.len(); i++ {
 			if p.keys.at(i) > high || !visit(p, i) {
 				return nil
 			}

@@ -201,8 +201,7 @@ func (v *view) Commit(ctx context.Context, base storage.Version, batch *storage.
 	}
 
 	filling := s.tails[len(s.tails)-1]
-	filling.appendEntries(batch.Entries)
-	s.unsaved.bytes += filling.appendDocuments(batch.Documents)
+	s.unsaved.bytes += filling.appendBatch(batch, s.config.Workers)
 	s.next += uint32(len(batch.Documents))
 	s.changes++
 	if v.hold != nil {

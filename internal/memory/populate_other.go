@@ -2,4 +2,4 @@
 
 package memory
 
-func preferHugePages([]byte) {}
+func populate([]byte) {}
