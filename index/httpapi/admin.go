@@ -45,16 +45,29 @@ func (healthAnswer) size() int { return 0 }
 const probeTimeout = 2 * time.Second
 
 func (c *call) health() error {
-	ctx, cancel := context.WithTimeout(c.r.Context(), probeTimeout)
-	defer cancel()
-	// No document has the empty id, but looking for it takes working storage.
-	if _, err := c.x.Get(ctx, ""); !errors.Is(err, index.ErrNotFound) {
+	if err := probe(c.r.Context(), c.x); err != nil {
 		if c.r.Context().Err() == nil {
 			c.options.OnError(fmt.Errorf("health: %w", err))
 		}
-		return &Error{codeUnavailable, "the index cannot be read: the server's log has the cause"}
+		return &Error{codeUnavailable, "the index is not working: the server's log has the cause"}
 	}
 	c.reply(healthAnswer{"ok"})
+	return nil
+}
+
+// probe reads an id that no document has, and writes no documents. The second fails
+// if the disk has; that other writers keep it waiting is no fault.
+func probe(ctx context.Context, x *index.Index) error {
+	reading, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	if _, err := x.Get(reading, ""); !errors.Is(err, index.ErrNotFound) {
+		return err
+	}
+	writing, cancel := context.WithTimeout(ctx, probeTimeout/8)
+	defer cancel()
+	if err := x.Add(writing); writing.Err() == nil && !errors.Is(err, index.ErrReadOnly) {
+		return err
+	}
 	return nil
 }
 

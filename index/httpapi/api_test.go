@@ -177,6 +177,20 @@ func TestBackupWhileWritesGoOn(t *testing.T) {
 	expectDocuments(t, copied, 1)
 }
 
+func TestAReadOnlyIndexIsHealthy(t *testing.T) {
+	folder := t.TempDir()
+	x, err := index.Open(t.Context(), folder, index.Options{})
+	testkit.Must(t, err)
+	testkit.Must(t, x.Close())
+	x, err = index.Open(t.Context(), folder, index.Options{ReadOnly: true})
+	testkit.Must(t, err)
+	t.Cleanup(func() { _ = x.Close() })
+	s := newSiteOn(t, x, Options{}, false)
+	s.get("health").expect(t, 200)
+	s.post("add", documentLine("1", "a")).expect(t, 403, codeReadOnly)
+	s.post("stream/admit", documentLine("1", "a")).expect(t, 403, codeReadOnly)
+}
+
 func TestMetricsHaveBoundedLabels(t *testing.T) {
 	s := newSite(t, Options{})
 	s.post("stream/add", documentLine("1", "a")+documentLine("2", "b"))

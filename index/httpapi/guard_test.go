@@ -110,9 +110,9 @@ func TestInternalErrorsStayInside(t *testing.T) {
 	if logged.Load() != 4 {
 		t.Errorf("%d of 4 causes were logged", logged.Load())
 	}
-	s.get("health").expect(t, 200)
-	testkit.Must(t, x.Close())
-	s.get("health").expect(t, 503)
+	if got := s.get("health").expect(t, 503); strings.Contains(got.body, "hunter2") {
+		t.Errorf("health leaks: %s", got.body)
+	}
 }
 
 func TestTooManyRequests(t *testing.T) {
@@ -187,15 +187,13 @@ func TestSlowClientsAreDropped(t *testing.T) {
 
 func TestStalledStorageTimesOut(t *testing.T) {
 	t.Parallel()
-	x := openFaulty(t, func(ctx context.Context) error {
-		if ctx.Done() != nil {
-			<-ctx.Done()
-		}
-		return ctx.Err()
-	})
-	s := newSiteOn(t, x, Options{Timeout: 300 * time.Millisecond}, false)
-	s.post("add", documentLine("1", "a")).expect(t, 504, `"timeout"`)
-	s.post("stream/add", documentLine("2", "b")).expect(t, 504, `"line":1`)
+	s := newSite(t, Options{Timeout: 300 * time.Millisecond})
+	testkit.Must(t, s.x.Transaction(t.Context(), func(*index.Index) error { // other writers wait meanwhile
+		s.post("add", documentLine("1", "a")).expect(t, 504, `"timeout"`)
+		s.post("stream/add", documentLine("2", "b")).expect(t, 504, `"line":1`)
+		s.get("health").expect(t, 200)
+		return nil
+	}))
 }
 
 func TestShutdownFinishesWhatItAccepted(t *testing.T) {

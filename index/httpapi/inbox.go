@@ -14,7 +14,7 @@ import (
 type inbox struct {
 	c *call
 
-	reading  sync.Mutex // held in next, which Ingest calls on a goroutine of its own
+	reading  sync.Mutex // held in next, which a stream may call on a goroutine of its own
 	buffered *bufio.Reader
 	long     lease // for a line that outgrows the buffer
 	number   int   // of the line last returned, or being read
@@ -38,6 +38,9 @@ func newInbox(c *call) *inbox {
 func (in *inbox) next(ctx context.Context) (line []byte, number int, err error) {
 	in.reading.Lock()
 	defer in.reading.Unlock()
+	if err := ctx.Err(); err != nil {
+		return nil, in.number + 1, err
+	}
 	for err == nil && len(bytes.TrimSpace(line)) == 0 {
 		in.long.release()
 		in.number++

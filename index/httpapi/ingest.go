@@ -3,9 +3,6 @@ package httpapi
 import (
 	"context"
 	"errors"
-	"io"
-	"sync"
-	"time"
 
 	"github.com/simidx/simidx/index"
 )
@@ -19,134 +16,122 @@ func (s *stream) admit(ctx context.Context) (int, error) {
 	return s.ingest(ctx, options, func(o index.Outcome) answer { return verdictOn(o) })
 }
 
-// ingest stores a stream's documents, and answers each once it is on disk.
-func (s *stream) ingest(ctx context.Context, options index.IngestOptions, answerTo func(index.Outcome) answer) (int, error) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	w := newWindow(s.call, func() { cancel(context.DeadlineExceeded) })
-	defer w.close()
-	if s.parameters.Replace {
-		options.IDs = index.Overwrite
-	}
-	options.OnDurable = func(outcome index.Outcome) error { return s.answer(w.pop(), answerTo(outcome)) }
-	documents := func(yield func(index.Document, error) bool) {
-		for {
-			var document index.Document
-			request, line, err := s.in.next(ctx)
-			if errors.Is(err, io.EOF) {
-				return
-			} else if err == nil {
-				err = w.push(ctx, line, writeCost(request))
-			}
-			if err == nil {
-				document, err = decodeDocument(request)
-			} else {
-				w.stoppedAt(line)
-			}
-			if !yield(document, err) || err != nil {
-				return
-			}
-		}
-	}
-	for _, err := range s.x.Ingest(ctx, documents, options) {
-		if errors.Is(err, context.Canceled) {
-			return w.oldest(), context.Cause(ctx)
-		} else if err != nil {
-			return w.oldest(), err
-		}
-	}
-	return 0, nil
-}
-
-// A window is the lines of a stream that are read and not yet on disk. Its size is
-// what slows a client down to the pace of the disk.
-type window struct {
-	c    *call
-	room pool
-
-	mu       sync.Mutex
-	lines    []openLine
-	next     int // the line to blame when none is open
-	closed   bool
-	watchdog *time.Timer // runs while a line is open
-}
-
+// An openLine is read, and not yet on disk. The last one of a stream has only an error.
 type openLine struct {
 	number      int
+	document    index.Document
+	err         error
 	own, shared lease
 }
 
 func (l *openLine) release() {
+	l.document = index.Document{}
 	l.own.release()
 	l.shared.release()
 }
 
-// windowShare is one stream's part of the pool of working bytes.
-const windowShare = 4
+// How far a stream reads ahead, which is what slows a client to the pace of the disk.
+const (
+	windowLines = 2048
+	windowShare = 4 // one stream's part of the pool of working bytes
+)
 
-func newWindow(c *call, onStall func()) *window {
-	w := &window{c: c, next: 1, watchdog: time.AfterFunc(time.Hour, onStall)}
-	w.watchdog.Stop()
-	w.room.init(c.limits.working.size / windowShare)
-	return w
+// ingest stores a stream's documents, as many at a time as have arrived, and
+// answers each once it is on disk.
+func (s *stream) ingest(ctx context.Context, options index.IngestOptions, answerTo func(index.Outcome) answer) (int, error) {
+	if s.parameters.Replace {
+		options.IDs = index.Overwrite
+	}
+	lines := make(chan *openLine, windowLines)
+	go s.readAhead(ctx, lines)
+	defer func() {
+		go func() { // the reader may be waiting for the client, and the last answer must not
+			for line := range lines {
+				line.release()
+			}
+		}()
+	}()
+	for {
+		first := <-lines
+		if first.err != nil {
+			return endOrFailure(first.number, first.err)
+		}
+		batch, answers, err := s.storeBatch(ctx, first, lines, options, answerTo)
+		for i, result := range answers {
+			if err := s.answer(batch[i].number, result); err != nil {
+				return batch[i].number, err
+			}
+		}
+		if err != nil {
+			return endOrFailure(batch[len(answers)].number, err)
+		}
+	}
 }
 
-func (w *window) push(ctx context.Context, number int, cost int64) error {
-	line := openLine{number, lease{pool: &w.room}, lease{pool: &w.c.limits.working}}
-	err := line.own.grow(ctx, cost, 2*w.c.options.Timeout)
-	if err == nil {
-		err = line.shared.grow(ctx, cost, w.c.options.Timeout)
+// readAhead decodes lines until one has an error, which may be io.EOF.
+func (s *stream) readAhead(ctx context.Context, lines chan<- *openLine) {
+	defer close(lines)
+	var window pool
+	window.init(s.limits.working.size / windowShare)
+	for {
+		request, number, err := s.in.next(ctx)
+		line := &openLine{number: number, own: lease{pool: &window}, shared: lease{pool: &s.limits.working}}
+		if err == nil {
+			err = line.own.grow(ctx, writeCost(request), 2*s.options.Timeout)
+		}
+		if err == nil {
+			err = line.shared.grow(ctx, writeCost(request), s.options.Timeout)
+		}
+		if err == nil {
+			line.document, err = decodeDocument(request)
+		}
+		if line.err = err; err != nil {
+			line.release()
+		}
+		if lines <- line; err != nil {
+			return
+		}
 	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if err == nil && w.closed {
-		err = io.ErrClosedPipe
-	}
-	if err != nil {
-		line.release()
-		return err
-	}
-	if w.lines = append(w.lines, line); len(w.lines) == 1 {
-		w.watchdog.Reset(w.c.options.Timeout)
-	}
-	return nil
 }
 
-func (w *window) pop() int {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	line := w.lines[0]
-	line.release()
-	if w.lines = w.lines[1:]; len(w.lines) == 0 {
-		w.watchdog.Stop()
-	} else {
-		w.watchdog.Reset(w.c.options.Timeout)
+// storeBatch stores first and the lines queued behind it. It returns them, the
+// answers to those that are on disk, and the error of the next.
+//
+// Streams take turns. Side by side, each would have to check again all that the
+// others commit, and would keep buffers of its own.
+func (s *stream) storeBatch(ctx context.Context, first *openLine, queued <-chan *openLine, options index.IngestOptions, answerTo func(index.Outcome) answer) (batch []*openLine, answers []answer, err error) {
+	batch = []*openLine{first}
+	defer func() {
+		for _, line := range batch {
+			line.release()
+		}
+	}()
+	turn := lease{pool: &s.limits.batches}
+	defer turn.release()
+	if err := turn.grow(ctx, 1, s.options.Timeout); err != nil {
+		return batch, nil, err
 	}
-	return line.number
-}
-
-func (w *window) stoppedAt(line int) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.next = line
-}
-
-// oldest returns the first line that has no answer.
-func (w *window) oldest() int {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if len(w.lines) > 0 {
-		return w.lines[0].number
+	documents := []index.Document{first.document}
+	for range len(queued) {
+		line := <-queued
+		if batch = append(batch, line); line.err == nil {
+			documents = append(documents, line.document)
+		}
 	}
-	return w.next
-}
-
-func (w *window) close() {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.closed = true
-	w.watchdog.Stop()
-	for i := range w.lines {
-		w.lines[i].release()
+	ctx, cancel := context.WithTimeout(ctx, s.options.Timeout)
+	defer cancel()
+	// Ingest syncs as it ends: after the turn, so that streams share syncs.
+	for outcome, err := range s.x.Ingest(ctx, index.Values(documents...), options) {
+		if err != nil {
+			refusal := public(err, s.options.OnError)
+			if !errors.Is(refusal, index.ErrInvalid) && !errors.Is(refusal, index.ErrExists) {
+				answers = nil // it may be the sync that failed
+			}
+			return batch, answers, refusal
+		}
+		if answers = append(answers, answerTo(outcome)); len(answers) == len(documents) {
+			turn.release()
+		}
 	}
+	return batch, answers, batch[len(batch)-1].err
 }

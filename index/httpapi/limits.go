@@ -12,7 +12,7 @@ import (
 
 // What things cost in memory, in bytes.
 const (
-	requestCost = 96 << 10 // a stream's buffers and goroutines
+	requestCost = 112 << 10 // a stream's buffers and goroutines
 	bodyCost    = 3        // for each byte read: the growing buffer, and its decoded copy
 	workCost    = 14       // for each byte worked on: shingles, sets, the batch for the disk
 	itemCost    = 1 << 10  // a document in a batch, beside its text
@@ -30,6 +30,8 @@ type limits struct {
 	// scans lets the queries that read the whole index, or hold very many hits, run
 	// one at a time. Each uses all cores.
 	scans pool
+	// batches lets streams write one at a time.
+	batches pool
 	// leastRead is the share of working that a read takes, as the size of the
 	// documents that it will meet is not known beforehand.
 	leastRead int64
@@ -45,6 +47,7 @@ func (l *limits) init(options Options) {
 	l.waiting.init(memory / 3)
 	l.working.init(memory / 2)
 	l.scans.init(1)
+	l.batches.init(1)
 	l.leastRead = l.working.size / int64(max(16, 4*runtime.GOMAXPROCS(0)))
 }
 

@@ -49,9 +49,10 @@ func (c *contract) check(t *testing.T, pointer, mediaType, body string) error {
 	schema, err := c.compiler.Compile("mem:api" + pointer + "/content/" + strings.ReplaceAll(mediaType, "/", "~1") + "/schema")
 	testkit.Must(t, err)
 	values := []string{body}
-	if mediaType == "text/plain" {
+	switch mediaType {
+	case "text/plain":
 		return schema.Validate(body)
-	} else if mediaType == linesType {
+	case linesType:
 		values = slices.Collect(strings.Lines(body))
 	}
 	for _, text := range values {
