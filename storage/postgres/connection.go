@@ -71,10 +71,12 @@ func refuseStandby(_ context.Context, conn *pgconn.PgConn) error {
 }
 
 // Plans are made once, perhaps while the tables are empty, so they must not
-// depend on statistics.
+// depend on statistics. The keepalives free the state row from a client whose
+// machine vanished in the middle of a statement.
 const sessionSettings = `
 SET plan_cache_mode = force_generic_plan; SET jit = off; SET max_parallel_workers_per_gather = 0;
 SET enable_seqscan = off; SET enable_bitmapscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off;
+SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 3; SET tcp_keepalives_count = 3;
 SET default_transaction_isolation = 'read committed';
 SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') <> 'remote_apply';
 SHOW fsync`
@@ -190,8 +192,8 @@ func (d *database) retry(ctx context.Context, timeout time.Duration, work func(c
 	}
 }
 
-func (d *database) attempt(ctx context.Context, timeout time.Duration, work func(context.Context, *pgconn.PgConn) error) error {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
+func (d *database) attempt(caller context.Context, timeout time.Duration, work func(context.Context, *pgconn.PgConn) error) error {
+	ctx, cancel := context.WithTimeout(caller, timeout)
 	defer cancel()
 	defer context.AfterFunc(d.life, cancel)()
 	conn, err := d.connections.Acquire(ctx)
@@ -199,7 +201,7 @@ func (d *database) attempt(ctx context.Context, timeout time.Duration, work func
 		return err
 	}
 	defer conn.Release()
-	if err = work(ctx, conn.Conn().PgConn()); conn.Conn().IsClosed() && !errors.Is(ctx.Err(), context.Canceled) {
+	if err = work(ctx, conn.Conn().PgConn()); conn.Conn().IsClosed() && caller.Err() == nil {
 		d.connections.Reset() // the others probably lead to the same dead node
 	}
 	return err
@@ -241,16 +243,17 @@ func (d *database) mayPass(err error) bool {
 }
 
 func (d *database) explain(err error) error {
-	switch sqlState(err) {
+	code := sqlState(err)
+	if _, connecting := errors.AsType[*pgconn.ConnectError](err); connecting {
+		err = errors.New(err.Error()) // the original carries the password in a field
+	}
+	switch code {
 	case "42P01":
 		return fmt.Errorf("%w %v; `simidx add` makes one", storage.ErrNoIndex, d.address)
 	case "XX001", "XX002":
 		return fmt.Errorf("%w: %v: %w; restore a backup, or use REINDEX if only an SQL index is hurt", storage.ErrDamaged, d.address, err)
 	case "3D000":
 		return fmt.Errorf("index %v: %w; make the database first, with CREATE DATABASE", d.address, err)
-	}
-	if _, connecting := errors.AsType[*pgconn.ConnectError](err); connecting {
-		err = errors.New(err.Error()) // the original carries the password in a field
 	}
 	return fmt.Errorf("index %v: %w", d.address, err)
 }

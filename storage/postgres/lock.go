@@ -99,6 +99,7 @@ func (s *store) keepLock(ctx context.Context, token int64) {
 		// transaction's next one finds out whether that mattered.
 		_, _ = s.db.run(context.WithoutCancel(ctx), statement{
 			sql: `UPDATE @state SET held_until = ` + leaseEnd + ` WHERE one = 1 AND holder = $1`, arguments: []argument{integer(token)},
+			timeout: 3 * renewal,
 		})
 	}
 }

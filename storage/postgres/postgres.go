@@ -70,7 +70,7 @@ func Open(ctx context.Context, config storage.Config) (storage.Store, error) {
 		return nil, err
 	}
 	s := &store{db: db, config: config, sql: sync.OnceValue(newWideStatements), turn: make(chan struct{}, 1), writer: newToken()}
-	s.view.s = s
+	s.s = s
 	if err := s.open(ctx); err != nil {
 		db.close()
 		return nil, err
@@ -115,6 +115,12 @@ func (s *store) describe(ctx context.Context) (row, error) {
 		failure := s.create(ctx)
 		if rows, err = s.db.query(ctx, sql); err != nil && failure != nil {
 			err = failure
+		}
+	}
+	// CockroachDB may show a table that was just made a moment before its row.
+	for try := 0; err == nil && len(rows) == 0 && try < 20; try++ {
+		if err = sleep(ctx, 50*time.Millisecond); err == nil {
+			rows, err = s.db.query(ctx, sql)
 		}
 	}
 	if err != nil {

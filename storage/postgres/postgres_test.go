@@ -98,7 +98,7 @@ func TestDamage(t *testing.T) {
 		}
 		wantDocuments(t, open(t, address, index.Options{}), 9)
 
-		server.Exec(t, fmt.Sprintf("UPDATE %sdocuments SET record = substring(record, 1, 200) WHERE number = 1", prefix))
+		server.Exec(t, fmt.Sprintf(`UPDATE %sdocuments SET record = '{"id":"1","bytes":9}' WHERE number = 1`, prefix))
 		if _, err := x.Get(ctx, "1"); !errors.Is(err, index.ErrDamaged) {
 			t.Errorf("Get of a record that is cut short = %v", err)
 		}
