@@ -57,7 +57,7 @@ typed; it then gives the analysis settings, and the document frequencies for tfi
 func (f *compareFlags) check(cmd *cobra.Command, args []string) error {
 	edit := &f.options.Edit
 	switch {
-	case f.literal && !(utf8.ValidString(args[0]) && utf8.ValidString(args[1])):
+	case f.literal && (!utf8.ValidString(args[0]) || !utf8.ValidString(args[1])):
 		return errors.New("a text is not UTF-8: put it in a file, and name its --encoding")
 	case !f.literal && args[0] == "-" && args[1] == "-":
 		return errors.New("only one of the files can be standard input")
