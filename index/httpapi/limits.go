@@ -13,10 +13,10 @@ import (
 // What things cost in memory, in bytes.
 const (
 	requestCost = 112 << 10 // a stream's buffers and goroutines
-	bodyCost    = 3        // for each byte read: the growing buffer, and its decoded copy
-	workCost    = 14       // for each byte worked on: shingles, sets, the batch for the disk
-	itemCost    = 1 << 10  // a document in a batch, beside its text
-	hitCost     = 4 << 10  // a hit of usual length
+	bodyCost    = 3         // for each byte read: the growing buffer, and its decoded copy
+	workCost    = 14        // for each byte worked on: shingles, sets, the batch for the disk
+	itemCost    = 1 << 10   // a document in a batch, beside its text
+	hitCost     = 4 << 10   // a hit of usual length
 )
 
 // limits share out Options.Memory. Bytes that wait for a client and bytes that are
