@@ -71,6 +71,7 @@ const (
 // run decides and commits items, up to the first of a stream that fails. It
 // returns how many that is. The caller makes them durable.
 func (l *loop) run(ctx context.Context, items []item) (decided int, err error) {
+	defer l.letGo()
 	if err := l.probe(ctx, l.x, items); err != nil {
 		return 0, err
 	}
@@ -181,6 +182,12 @@ func (l *loop) catchUp(ctx context.Context, x *Index, items []item) error {
 	return nil
 }
 
+// letGo drops every reference to a finished batch, whose documents may be huge.
+func (l *loop) letGo() {
+	l.others, l.search = nil, search{}
+	l.startOver(l.x, nil)
+}
+
 // startOver forgets the batch's decisions.
 func (l *loop) startOver(x *Index, items []item) {
 	depth := math.MaxInt
@@ -200,5 +207,6 @@ func (l *loop) startOver(x *Index, items []item) {
 		l.overlay.removed.Or(l.othersGone)
 	}
 	clear(l.batch.Documents)
+	clear(l.batch.Entries)
 	l.batch = storage.Batch{Documents: l.batch.Documents[:0], Entries: l.batch.Entries[:0], Remove: l.batch.Remove[:0]}
 }

@@ -43,12 +43,14 @@ func newFeed(x *Index) *feed {
 
 func (f *feed) release(b *batch) {
 	f.inFlight.Release(min(b.bytes, f.budget))
-	if cap(b.shingles) <= 4*largestPooled {
-		*b = batch{items: b.items[:0], shingles: b.shingles[:0]}
-		select {
-		case f.spare <- b:
-		default:
-		}
+	if b.bytes > hugeText {
+		*b = batch{}
+		return
+	}
+	*b = batch{items: b.items[:0], shingles: b.shingles[:0]}
+	select {
+	case f.spare <- b:
+	default:
 	}
 }
 

@@ -182,6 +182,8 @@ func (a *analyst) searcher() *searcher {
 
 func (w *searcher) release() {
 	clear(w.documents)
+	clear(w.owners[:min(cap(w.owners), 256)]) // enough for a huge document, which comes alone
+	clear(w.pending[:min(cap(w.pending), 256)])
 	if w.setOf = nil; max(w.set.Len(), cap(w.buffer.shingles), cap(w.members.Numbers)) <= largestPooled {
 		searchers.Put(w)
 	}

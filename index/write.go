@@ -157,7 +157,6 @@ func (x *Index) commitRequests(requests []*request) {
 	if err == nil {
 		err = x.sync(ctx)
 	}
-	l.startOver(x, nil) // lets go of the documents
 	for _, r := range requests {
 		r.items, items = items[:len(r.items)], items[len(r.items):]
 		if err != nil {

@@ -109,7 +109,7 @@ func (s Shingler) appendHuge(dst []uint64, text string) []uint64 {
 	const stretch, rememberedBits = 4096, 21
 	var units, overlap []uint64
 	remembered, start := make([]uint64, 1<<rememberedBits), len(dst)
-	dst = slices.Grow(dst, len(text)/5) // enough for prose, and untouched if it repeats
+	dst = slices.Grow(dst, len(text)*3/16) // enough for prose, and untouched if it repeats
 	flush := func() {
 		overlap = append(overlap[:0], units[max(0, len(units)-s.size()):]...)
 		for _, shingle := range units[:slide(units, s.size())] {

@@ -118,7 +118,7 @@ func (a *app) checkFlags(cmd *cobra.Command) error {
 
 // limitMemory makes the collector keep to the budget, and be lazy well below it.
 func (a *app) limitMemory(budget int64) {
-	const program = 24 << 20 // code, and what else the runtime does not count
+	const program = 24 << 20                      // code, and what else the runtime does not count
 	a.options.Memory = (budget - program) / 8 * 7 // the rest is allocated while a collection runs
 	debug.SetMemoryLimit(a.options.Memory)
 	if os.Getenv("GOGC") == "" {

@@ -31,7 +31,8 @@ func newTail(first uint32) *tail {
 func (t *tail) end() uint32 { return t.first + t.count }
 
 func (t *tail) bytes() int {
-	total := 64*int(t.count) + t.records.bytes + 8*cap(t.records.places)
+	// Comparing two huge documents takes many times their size, and the tail gives way.
+	total := 64*int(t.count) + t.records.bytes + 8*cap(t.records.places) + 8*t.records.largest
 	for i := range t.tables {
 		total += t.tables[i].Bytes()
 	}
@@ -107,11 +108,12 @@ func (t *tail) appendSketches(entries []*storage.Entry) {
 // records are encoded documents in blocks that never move or change, so a copy of
 // this struct can be read with no lock, and strings may point into it.
 type records struct {
-	first  uint32 // the tail's earlier documents are only on disk
-	blocks [][]byte
-	used   int      // of the last block
-	places []uint64 // block<<32 | offset of a 4-byte length and a record
-	bytes  int      // ever appended, which is what a crash would have to analyse again
+	first   uint32 // the tail's earlier documents are only on disk
+	blocks  [][]byte
+	used    int      // of the last block
+	places  []uint64 // block<<32 | offset of a 4-byte length and a record
+	bytes   int      // ever appended, which is what a crash would have to analyse again
+	largest int
 }
 
 const smallestBlock, largestBlock = 64 << 10, 512 << 10
@@ -128,7 +130,7 @@ func (r *records) append(document *storage.Document) int {
 	size := len(appendRecord(free[:4], document))
 	binary.LittleEndian.PutUint32(free, uint32(size))
 	r.places = append(memory.Grow(r.places, 1), uint64(len(r.blocks)-1)<<32|uint64(r.used))
-	r.used, r.bytes = r.used+size, r.bytes+size
+	r.used, r.bytes, r.largest = r.used+size, r.bytes+size, max(r.largest, size)
 	return size
 }
 
