@@ -45,7 +45,7 @@ FROM @state WHERE one = 1`, integer(s.writer))
 
 // lock waits for the writers' lock, and takes it under a token.
 func (s *store) lock(ctx context.Context, token int64) (state, error) {
-	start, announced := time.Now(), s.config.OnWait == nil
+	start, announced := time.Now(), s.config.OnWait == nil || s.config.Wait <= 0
 	ticket := integer(start.UnixMicro())
 	var watched time.Duration
 	var seen status
@@ -73,13 +73,13 @@ WHERE one = 1 AND (holder = 0 OR holder = $3 AND held_until < now()) AND `+isFir
 		}
 
 		waited := time.Since(start)
-		if waited >= s.config.Wait {
-			return state{}, fmt.Errorf("%w: another process is writing to %v in one transaction; try again later, or wait longer", storage.ErrLocked, s.db.address)
-		}
 		// Busy writers wait for each other all the time, which is not worth a word.
 		if !announced && waited >= min(s.config.Wait/4, time.Second) {
 			announced = true
 			s.config.OnWait()
+		}
+		if waited >= s.config.Wait {
+			return state{}, fmt.Errorf("%w: another process is writing to %v in one transaction; try again later, or wait longer", storage.ErrLocked, s.db.address)
 		}
 		_, err = s.db.query(ctx, `UPDATE @state SET queued = $1, queued_until = now() + INTERVAL '1 second'
 WHERE one = 1 AND `+isFirst+` AND (queued <> $1 OR queued_until < now() + INTERVAL '500 milliseconds')`, ticket)
