@@ -71,6 +71,12 @@ const (
 // run decides and commits items, up to the first of a stream that fails. It
 // returns how many that is. The caller makes them durable.
 func (l *loop) run(ctx context.Context, items []item) (decided int, err error) {
+	// Loops of one process take turns: racing, each would redo the others' work.
+	turn := l.x.turn
+	if !parallel.Send(ctx, turn, struct{}{}) {
+		return 0, ctx.Err()
+	}
+	defer func() { <-turn }()
 	defer l.letGo()
 	if err := l.probe(ctx, l.x, items); err != nil {
 		return 0, err
@@ -128,7 +134,7 @@ func (l *loop) probe(ctx context.Context, x *Index, items []item) (err error) {
 	}
 	l.base, l.others, l.othersGone = l.probed, nil, nil
 	group := x.searchGroup(len(items))
-	return parallel.For(ctx, x.options.Workers, (len(items)+group-1)/group, func(_, part int) error {
+	probePart := func(_, part int) error {
 		searches := make([]*search, 0, group)
 		for i := part * group; i < min((part+1)*group, len(items)); i++ {
 			it := &items[i]
@@ -139,6 +145,13 @@ func (l *loop) probe(ctx context.Context, x *Index, items []item) (err error) {
 		w := x.searcher()
 		defer w.release()
 		return w.run(ctx, x.contents, searches...)
+	}
+	longest := 0
+	for i := range items {
+		longest = max(longest, len(items[i].Text))
+	}
+	return promptly(ctx, longest, func() error {
+		return parallel.For(ctx, x.options.Workers, (len(items)+group-1)/group, probePart)
 	})
 }
 

@@ -85,6 +85,7 @@ type Index struct {
 
 	inTransaction, throwaway bool
 
+	turn        chan struct{} // holds a token while a decision loop runs
 	writes      writeQueue
 	frequencies frequencies
 }
@@ -128,7 +129,7 @@ func open(ctx context.Context, location string, options Options) (*Index, error)
 		return nil, fmt.Errorf("%w: memory and workers cannot be negative", ErrInvalid)
 	}
 	options.Memory, options.Workers = cmp.Or(options.Memory, DefaultMemory), parallel.Workers(options.Workers)
-	x := &Index{options: options}
+	x := &Index{options: options, turn: make(chan struct{}, 1)}
 	store, err := options.Backend(ctx, storage.Config{
 		Location: location, ReadOnly: options.ReadOnly, MustExist: options.MustExist || options.ReadOnly,
 		Memory: x.share(storeShare), Workers: options.Workers,
@@ -198,7 +199,10 @@ func (x *Index) alone(ctx context.Context, work func(tx *Index) error) error {
 		return err
 	}
 	defer transaction.Abort()
-	tx := &Index{contents: transaction, store: x.store, options: x.options, analyst: x.analyst, inTransaction: true, throwaway: x.throwaway}
+	tx := &Index{
+		contents: transaction, store: x.store, options: x.options, analyst: x.analyst,
+		inTransaction: true, throwaway: x.throwaway, turn: make(chan struct{}, 1),
+	}
 	if err := work(tx); err != nil {
 		return err
 	}

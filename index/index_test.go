@@ -191,7 +191,8 @@ func TestOneOfManyConcurrentCopiesGetsIn(t *testing.T) {
 				if writer%2 == 0 {
 					count(x.Admit(t.Context(), d, index.AdmitOptions{Threshold: 0.5 + 0.04*float64(writer)}))
 				} else {
-					x.Ingest(t.Context(), index.Values(d), index.IngestOptions{})(count)
+					// With Deliver, a stream commits in transactions, which the others race.
+					x.Ingest(t.Context(), index.Values(d), index.IngestOptions{Deliver: func([]index.Outcome) error { return nil }})(count)
 				}
 			}
 		})

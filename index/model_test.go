@@ -89,6 +89,9 @@ func (m *model) step(ctx context.Context, x *index.Index) error {
 	case 5:
 		documents, next := []index.Document{d, m.document(), m.document(), m.document(), d}, 0
 		options := index.IngestOptions{Threshold: 0.5, IDs: index.Overwrite, Exhaustive: m.random.IntN(4) == 0}
+		if m.random.IntN(2) == 0 {
+			options.Deliver = func([]index.Outcome) error { return nil }
+		}
 		for outcome, err := range x.Ingest(ctx, index.Values(documents...), options) {
 			if err == nil {
 				err = m.admitted(documents[next], outcome)

@@ -87,6 +87,7 @@ type query struct {
 	subject subject
 	reach   reach
 	scoring rerank.Options
+	result  Result
 }
 
 // Query finds the documents that are similar to a text. A blank text finds none.
@@ -95,10 +96,17 @@ func (x *Index) Query(ctx context.Context, text string, options QueryOptions) (R
 	if err := q.prepare(ctx); err != nil {
 		return Result{}, err
 	}
+	if err := promptly(ctx, len(text), func() error { return q.run(ctx) }); err != nil {
+		return Result{}, err
+	}
+	return q.result, nil
+}
+
+func (q *query) run(ctx context.Context) error {
 	buffer := shingleBuffers.Get().(*shingleBuffer)
 	defer buffer.release()
-	if q.subject.shingles = buffer.of(x.shingler, text); len(q.subject.shingles) == 0 {
-		return Result{}, nil
+	if q.subject.shingles = buffer.of(q.x.shingler, q.subject.Text); len(q.subject.shingles) == 0 {
+		return nil
 	}
 	search := q.searchBuckets
 	if q.reach.Depth == 0 {
@@ -106,11 +114,12 @@ func (x *Index) Query(ctx context.Context, text string, options QueryOptions) (R
 	}
 	found, err := search(ctx)
 	if err != nil {
-		return Result{}, err
+		return err
 	}
 	found.trim()
 	found.work.Depth = q.reach.Depth
-	return Result{found.hits, found.work}, q.complete(ctx, found.hits)
+	q.result = Result{found.hits, found.work}
+	return q.complete(ctx, found.hits)
 }
 
 func (q *query) prepare(ctx context.Context) (err error) {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"iter"
 	"slices"
-	"sync"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
@@ -142,21 +141,6 @@ func (x *Index) scan(ctx context.Context, from, to uint32, visit func(worker int
 		}
 		return nil
 	})
-}
-
-// hugeTurn lets one goroutine of the process at a time work on a huge text, which needs several
-// times its size, so that memory does not grow with the number of cores.
-var hugeTurn sync.Mutex
-
-const hugeText = 8 << 20
-
-// takeTurn waits if any of the records is huge, and returns what ends the turn.
-func takeTurn(records []storage.Record) (done func()) {
-	if !slices.ContainsFunc(records, func(r storage.Record) bool { return len(r.Text) > hugeText }) {
-		return func() {}
-	}
-	hugeTurn.Lock()
-	return hugeTurn.Unlock
 }
 
 // A shingleSet is a stored document's distinct shingles.

@@ -93,12 +93,14 @@ func (x *Index) write(ctx context.Context, rule *rule, documents []Document) ([]
 		if err := checkDocument(&it.Document); err != nil {
 			return err
 		}
-		if rule.reach == nil {
-			x.derive(&it.Document, &it.entry)
-		} else {
-			x.analyse(&it.subject, nil)
-		}
-		return nil
+		return promptly(ctx, len(it.Text), func() error {
+			if rule.reach == nil {
+				x.derive(&it.Document, &it.entry)
+			} else {
+				x.analyse(&it.subject, nil)
+			}
+			return nil
+		})
 	})
 	if err != nil {
 		return nil, err

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"os"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -27,7 +28,20 @@ func (c *console) note(format string, values ...any) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.erase()
-	fmt.Fprintln(os.Stderr, diff.Escape(fmt.Sprintf(format, values...)))
+	fmt.Fprintln(os.Stderr, diff.Escape(withoutPasswords(fmt.Sprintf(format, values...))))
+}
+
+// withoutPasswords hides an address that was typed where a file or command belongs,
+// and so is quoted by an error.
+func withoutPasswords(message string) string {
+	for _, argument := range os.Args {
+		scheme, rest, isAddress := strings.Cut(argument, "://")
+		if isAddress && (strings.Contains(rest, "@") || strings.Contains(rest, "password")) && !strings.Contains(scheme, " ") {
+			quoted := strconv.Quote(rest)
+			message = strings.NewReplacer(rest, "…", quoted[1:len(quoted)-1], "…").Replace(message)
+		}
+	}
+	return message
 }
 
 func (c *console) erase() {

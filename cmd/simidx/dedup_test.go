@@ -197,3 +197,12 @@ func TestBadFlags(t *testing.T) {
 	}
 	expect(t, sh.exists(".simidx"), false)
 }
+
+func TestMisplacedAddressKeepsItsPassword(t *testing.T) {
+	const address = `postgres://me:sec"ret@db.invalid/simidx`
+	for _, args := range [][]string{{address}, {"add", address}, {"dedup", "-", "-o", address}, {"stats", "--wait=" + address}} {
+		if r := newShell(t).fails("simidx:", args...); strings.Contains(r.stderr, "ret@") {
+			t.Errorf("%q printed %s", args, r.stderr)
+		}
+	}
+}

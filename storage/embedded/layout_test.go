@@ -1,0 +1,43 @@
+package embedded
+
+import (
+	"bytes"
+	"reflect"
+	"testing"
+	"time"
+
+	"github.com/simidx/simidx/storage"
+)
+
+const pinnedRecord = "\x02id" + "\x01s" + "\xac\x02" + "\x07" + "\x02" + "\x01a\x011" + "\x01b\x00" + "text"
+
+func TestStoredBytes(t *testing.T) {
+	d := storage.Document{ID: "id", Scope: "s", Added: time.Unix(300, 7).UTC(), Meta: map[string]string{"b": "", "a": "1"}, Text: "text"}
+	for got, want := range map[string]string{
+		string(appendRecord(nil, &d)):      pinnedRecord,
+		string(documentKey(258)):           "d\x00\x00\x01\x02",
+		string(removedKey(1)):              "e\x00\x01",
+		string(partKey(3, 17, fencesPart)): "s\x00\x00\x00\x03\x11\xff\xff\xff\xfe",
+	} {
+		if got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func FuzzDecodeRecord(f *testing.F) {
+	for cut := range len(pinnedRecord) + 1 {
+		f.Add([]byte(pinnedRecord[:cut]))
+	}
+	f.Add(bytes.Repeat([]byte{0xff}, 20))
+	f.Fuzz(func(t *testing.T, record []byte) {
+		d, err := decodeRecord(record)
+		if err != nil {
+			return
+		}
+		encoded := appendRecord(nil, &d)
+		if again, err := decodeRecord(encoded); err != nil || !reflect.DeepEqual(again, d) || len(encoded) > recordBound(&d) {
+			t.Errorf("%+v came back as %+v, %v", d, again, err)
+		}
+	})
+}
