@@ -1,7 +1,6 @@
 package analysis
 
 import (
-	"encoding/binary"
 	"math/bits"
 	"slices"
 	"unsafe"
@@ -24,8 +23,8 @@ func Hash(word string) uint64 {
 	return xxhash.Sum64(padded[:])
 }
 
-// wordMasks[n] keeps the first n of 16 little-endian bytes.
-var wordMasks = func() (masks [paddedWord + 1][2]uint64) {
+// wordMasks[n] keeps the first n of 16 little-endian bytes. Its length is a power of two.
+var wordMasks = func() (masks [2 * paddedWord][2]uint64) {
 	for n := range masks {
 		masks[n] = [2]uint64{1<<(8*n) - 1, 1<<(8*max(n-8, 0)) - 1}
 	}
@@ -41,22 +40,33 @@ const (
 	prime5 = 0x27D4EB2F165667C5
 )
 
-// appendHashes appends [Hash] of each token. XXH64 is unrolled here for exactly
-// 16 bytes, because a call for each word costs more than the hash does.
+// appendHashes appends [Hash] of each token.
 func (c *chunk) appendHashes(dst []uint64) []uint64 {
 	starts, ends, before := c.starts, c.ends[:len(c.starts)], len(dst)
 	dst = slices.Grow(dst, len(starts))[:before+len(starts)]
 	hashes := dst[before:][:len(starts)]
-	text := unsafe.Pointer(unsafe.SliceData(c.text))
+	if hashPadded(hashes, c.text, starts, ends) {
+		for i, start := range starts {
+			if ends[i]-start > paddedWord {
+				hashes[i] = xxhash.Sum64(c.word(i))
+			}
+		}
+	}
+	return dst
+}
+
+// hashPadded hashes the first 16 bytes of each token, padded, and reports whether any
+// has more. XXH64 is unrolled here for that length, because a call for each word
+// costs more than the hash does. It reads 16 bytes from each start, as split allows.
+func hashPadded(hashes []uint64, text []byte, starts, ends []uint32) (anyLonger bool) {
+	base := unsafe.Pointer(unsafe.SliceData(text))
+	hashes, ends = hashes[:len(starts)], ends[:len(starts)]
+	var room uint32
 	for i, start := range starts {
 		length := ends[i] - start
-		if length > paddedWord {
-			hashes[i] = xxhash.Sum64(c.word(i))
-			continue
-		}
-		// split pads the text, so 16 bytes can be read from any token's start.
-		word, mask := (*[paddedWord]byte)(unsafe.Add(text, start)), &wordMasks[length]
-		low, high := binary.LittleEndian.Uint64(word[:])&mask[0], binary.LittleEndian.Uint64(word[8:])&mask[1]
+		room |= paddedWord - length
+		word, mask := (*[paddedWord]byte)(unsafe.Add(base, start)), &wordMasks[length%uint32(len(wordMasks))]
+		low, high := load(word[:])&mask[0], load(word[8:])&mask[1]
 		h := (prime5 + paddedWord) ^ bits.RotateLeft64(low*prime2, 31)*prime1
 		h = (bits.RotateLeft64(h, 27)*prime1 + prime4) ^ bits.RotateLeft64(high*prime2, 31)*prime1
 		h = bits.RotateLeft64(h, 27)*prime1 + prime4
@@ -64,7 +74,7 @@ func (c *chunk) appendHashes(dst []uint64) []uint64 {
 		h = (h ^ h>>29) * prime3
 		hashes[i] = h ^ h>>32
 	}
-	return dst
+	return int32(room) < 0
 }
 
 // hashes returns the tokens' hashes, valid until the next chunk.

@@ -20,7 +20,6 @@ type loop struct {
 	onDuplicate func(context.Context, Document, Match) (Action, error)
 	// Shingle postings, which only a stream lives long enough to pay for.
 	crowd, exact *overlaps
-	repeats      *repeats
 
 	probed, base storage.Version
 	others       []otherCommit   // added between probed and base
@@ -45,7 +44,7 @@ type item struct {
 	outside  *Match // in the index that a stream is checked against
 	asked    *asked
 	textHash uint64
-	repeated *candidate // the stored document with the same text, if that spared the analysis
+	repeated []candidate // the stored document with the same text, if that spared the analysis
 
 	refused bool
 	err     error // it stops a stream, and fails a request

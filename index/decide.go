@@ -69,8 +69,9 @@ func (l *loop) decide(ctx context.Context, w *searcher, it *item, now time.Time)
 		out.Status = Refused
 		return it.err, nil
 	}
-	if c := it.repeated; c != nil {
-		out.Status, out.Blank, out.Match, out.Nearest, out.matches = Duplicate, false, c.match(it.Text), 1, []candidate{*c}
+	if it.repeated != nil {
+		out.Status, out.Blank, out.Nearest, out.matches = Duplicate, false, 1, it.repeated
+		out.Match = &Match{Document: *it.repeated[0].document, Jaccard: 1, Identical: true}
 		return nil, nil
 	}
 	s := it.probe
@@ -210,9 +211,6 @@ func (l *loop) store(w *searcher, it *item, s *search, now time.Time) {
 		out.ID = freshID(&it.Document, out.number)
 		stored = &subject{Document: out.Document, shingles: it.shingles, entry: it.entry}
 		stored.entry.Keys[storage.IDTable] = idKey(out.ID)
-	}
-	if l.repeats != nil && !out.Blank {
-		l.repeats.note(it.textHash, out.number)
 	}
 	l.overlay.add(out.number, stored)
 	l.batch.Documents, l.batch.Entries = append(l.batch.Documents, &out.Document), append(l.batch.Entries, &stored.entry)

@@ -3,9 +3,10 @@ package index
 import (
 	"fmt"
 	"sync"
-	"unicode/utf8"
+	"unsafe"
 
 	"github.com/cespare/xxhash/v2"
+	"github.com/segmentio/asm/utf8"
 
 	"github.com/simidx/simidx/lsh"
 	"github.com/simidx/simidx/minhash"
@@ -28,7 +29,7 @@ const (
 func checkString(name, value string, limit int) error {
 	if len(value) > limit {
 		return fmt.Errorf("%w: the %s has %d bytes, and the limit is %d", ErrInvalid, name, len(value), limit)
-	} else if !utf8.ValidString(value) {
+	} else if !utf8.Valid(unsafe.Slice(unsafe.StringData(value), len(value))) {
 		return fmt.Errorf("%w: the %s is not UTF-8; decode it first", ErrInvalid, name)
 	}
 	return nil

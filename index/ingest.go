@@ -108,6 +108,7 @@ func (x *Index) ingest(ctx context.Context, documents iter.Seq2[Document, error]
 	reach := reachFor(cmp.Or(o.Threshold, DefaultThreshold), o.Exhaustive)
 	r := &rule{ids: o.IDs, pass: o.AgainstOnly}
 	l := &loop{x: x, onDuplicate: o.OnDuplicate}
+	var repeated *repeats
 	if !o.NoCheck && !o.AgainstOnly {
 		if r.reach = new(reach.bounded()); reach.Depth == 0 {
 			l.exact = newOverlaps(x.share(postingsShare), 0)
@@ -116,7 +117,7 @@ func (x *Index) ingest(ctx context.Context, documents iter.Seq2[Document, error]
 		}
 		// Only where nothing is replaced, and a repeat is sure to be dropped.
 		if o.IDs == Label && o.OnDuplicate == nil && !x.store.Remote() {
-			l.repeats = &repeats{stored: x.contents}
+			repeated = &repeats{stored: x.contents}
 		}
 	}
 	checkOutside, err := againstCheck(ctx, o.Against, reach, o.Contains)
@@ -126,7 +127,7 @@ func (x *Index) ingest(ctx context.Context, documents iter.Seq2[Document, error]
 
 	feed := newFeed(x)
 	prepare := func(b *batch) (*batch, error) {
-		x.prepare(ctx, b, r, o.Before, l.repeats)
+		x.prepare(ctx, b, r, o.Before, repeated)
 		return b, checkOutside(ctx, b.items)
 	}
 	for b, err := range parallel.Map(ctx, x.options.Workers, feed.batches(ctx, documents), prepare) {
@@ -139,6 +140,9 @@ func (x *Index) ingest(ctx context.Context, documents iter.Seq2[Document, error]
 		}
 		if err != nil {
 			return err
+		}
+		if repeated != nil {
+			repeated.note(b.items[:decided])
 		}
 		for i := range decided {
 			outcome := &b.items[i].outcome
@@ -157,28 +161,33 @@ func (x *Index) ingest(ctx context.Context, documents iter.Seq2[Document, error]
 	return nil
 }
 
-// prepare does the work on a batch that needs no index.
+// prepare does the work on a batch that needs no order. It cuts the batch after an
+// item that fails.
 func (x *Index) prepare(ctx context.Context, b *batch, r *rule, before func(context.Context, *Document) error, repeats *repeats) {
-	const bytesInAWord = 6
-	b.shingles = slices.Grow(b.shingles, int(min(b.bytes/bytesInAWord, largestPooled)))
 	for i := range b.items {
 		it := &b.items[i]
 		if it.rule = r; before != nil {
 			if it.err = guard("Before", func() error { return before(ctx, &it.Document) }); errors.Is(it.err, ErrRefused) {
 				it.err, it.refused = nil, true
-				continue
 			}
 		}
-		if it.err == nil && repeats != nil && repeats.find(ctx, it) {
-			it.err = checkDocument(&Document{ID: it.ID, Meta: it.Meta, Added: it.Added})
-		} else if it.err == nil {
+		if it.err == nil && !it.refused {
 			it.err = checkDocument(&it.Document)
 		}
 		if it.err != nil {
 			b.items = b.items[:i+1]
-			return
+			break
 		}
-		if it.repeated == nil {
+	}
+	if repeats != nil {
+		w := x.searcher()
+		repeats.find(ctx, w, b.items)
+		w.release()
+	}
+	const bytesInAWord = 6
+	b.shingles = slices.Grow(b.shingles, int(min(b.bytes/bytesInAWord, largestPooled)))
+	for i := range b.items {
+		if it := &b.items[i]; it.err == nil && !it.refused && it.repeated == nil {
 			b.shingles = x.analyse(&it.subject, b.shingles)
 		}
 	}

@@ -203,7 +203,7 @@ func TestHooks(t *testing.T) {
 				is(t, err, index.ErrStopped)
 			}
 		}
-		equal(t, fmt.Sprint(durable, contents(t, x)), want)
+		equal(t, fmt.Sprintf("%v %v", durable, contents(t, x)), want)
 	}
 }
 

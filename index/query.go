@@ -3,14 +3,13 @@ package index
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/simidx/simidx/internal/parallel"
-	"github.com/simidx/simidx/minhash"
 	"github.com/simidx/simidx/rerank"
 	"github.com/simidx/simidx/storage"
 )
@@ -43,43 +42,6 @@ type QueryOptions struct {
 	Explain bool
 }
 
-// A Hit is a document that was found, with its exact scores.
-type Hit struct {
-	Document
-	rerank.Scores
-	Explanation *rerank.Explanation
-
-	value   float64 // by the rank
-	overlap minhash.Overlap
-}
-
-// hitFields are what a Hit has in JSON beside its scores.
-type hitFields struct {
-	Document
-	*rerank.Explanation
-}
-
-// MarshalJSON writes one flat object.
-func (h Hit) MarshalJSON() ([]byte, error) {
-	return h.MarshalWith(hitFields{h.Document, h.Explanation}, nil)
-}
-
-// UnmarshalJSON reads what [Hit.MarshalJSON] wrote.
-func (h *Hit) UnmarshalJSON(data []byte) error {
-	var fields hitFields
-	if err := json.Unmarshal(data, &fields); err != nil {
-		return err
-	}
-	h.Document, h.Explanation = fields.Document, fields.Explanation
-	return h.Scores.UnmarshalJSON(data)
-}
-
-// A Result is a query's hits, best first and ties by id, and the work it took.
-type Result struct {
-	Hits []Hit `json:"hits"`
-	Work Work  `json:"work"`
-}
-
 // A query is one call of [Index.Query].
 type query struct {
 	x *Index
@@ -90,16 +52,22 @@ type query struct {
 	result  Result
 }
 
+var queries = sync.Pool{New: func() any { return new(query) }}
+
 // Query finds the documents that are similar to a text. A blank text finds none.
 func (x *Index) Query(ctx context.Context, text string, options QueryOptions) (Result, error) {
-	q := &query{x: x, QueryOptions: options, subject: subject{Document: Document{Text: text, Scope: options.Scope}}}
+	q := queries.Get().(*query)
+	*q = query{x: x, QueryOptions: options, subject: subject{Document: Document{Text: text, Scope: options.Scope}}}
 	if err := q.prepare(ctx); err != nil {
 		return Result{}, err
 	}
 	if err := promptly(ctx, len(text), func() error { return q.run(ctx) }); err != nil {
 		return Result{}, err
 	}
-	return q.result, nil
+	result := q.result
+	*q = query{}
+	queries.Put(q)
+	return result, nil
 }
 
 func (q *query) run(ctx context.Context) error {
@@ -116,7 +84,9 @@ func (q *query) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	found.trim()
+	if found.trim(); len(found.hits) == 0 {
+		found.hits = nil
+	}
 	found.work.Depth = q.reach.Depth
 	q.result = Result{found.hits, found.work}
 	return q.complete(ctx, found.hits)
@@ -161,7 +131,7 @@ func (q *query) withMeasures() rerank.Options {
 type collector struct {
 	q        *query
 	searcher *searcher
-	scorer   *rerank.Scorer
+	scoring  bool // the searcher's scorer is set for this query
 	hits     []Hit
 	work     Work
 }
@@ -189,14 +159,15 @@ func (c *collector) offer(ctx context.Context, d *Document) (err error) {
 		return nil
 	}
 	c.work.Matches++
-	if c.scorer == nil {
-		if c.scorer, err = rerank.NewScorer(q.subject.Text, q.scoring); err != nil {
+	if !c.scoring {
+		if err := c.searcher.scorer.Reset(q.subject.Text, q.scoring); err != nil {
 			return err
 		}
+		c.scoring = true
 	}
 	hit := Hit{Document: *d, overlap: overlap}
 	err = guard("the rank", func() (err error) {
-		hit.Scores, err = c.scorer.ScoreWith(ctx, d.Text, overlap)
+		hit.Scores, err = c.searcher.scorer.ScoreWith(ctx, d.Text, overlap)
 		return err
 	})
 	hit.value = q.scoring.Rank.Value(hit.Scores)
@@ -224,6 +195,7 @@ func (q *query) searchBuckets(ctx context.Context) (*collector, error) {
 			return nil, err
 		}
 		found := &collector{q: q, searcher: w, work: Work{Entries: s.entries, Candidates: len(s.candidates)}}
+		found.hits = slices.Grow(found.hits, min(len(s.candidates), 16))
 		vanished := false // deleted since the buckets were read, perhaps for a new text
 		for some := range slices.Chunk(s.candidates, fetchBytes/(len(q.subject.Text)+1024)+1) {
 			w.numbers = w.numbers[:0]

@@ -27,9 +27,7 @@ func (x *Index) Get(ctx context.Context, id string) (Document, error) {
 		}
 		replaced := false // between the two reads
 		for _, d := range documents {
-			if d.ID == "" {
-				replaced = true
-			} else if d.ID == id {
+			if replaced = replaced || d.ID == ""; d.ID == id && id != "" {
 				return d, nil
 			}
 		}

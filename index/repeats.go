@@ -2,6 +2,7 @@ package index
 
 import (
 	"context"
+	"slices"
 	"sync/atomic"
 
 	"github.com/cespare/xxhash/v2"
@@ -20,39 +21,52 @@ type repeats struct {
 
 const repeatSlots = 1 << 17
 
-// note is for one goroutine only.
-func (r *repeats) note(hash uint64, number uint32) {
+// note remembers the items that were stored. It is for one goroutine only.
+func (r *repeats) note(items []item) {
 	const worthATable = 500
-	if r.noted++; r.noted == worthATable {
-		r.slots.Store((*[repeatSlots]atomic.Uint64)(memory.Make[atomic.Uint64](repeatSlots)))
+	if r.noted += len(items); r.noted < worthATable {
+		return
 	}
-	if slots := r.slots.Load(); slots != nil {
-		slots[hash%repeatSlots].Store(hash>>32<<32 | uint64(number))
+	slots := r.slots.Load()
+	if slots == nil {
+		slots = (*[repeatSlots]atomic.Uint64)(memory.Make[atomic.Uint64](repeatSlots))
+		r.slots.Store(slots)
+	}
+	for i := range items {
+		if it := &items[i]; it.outcome.Status == Stored {
+			slots[it.textHash%repeatSlots].Store(it.textHash>>32<<32 | uint64(it.outcome.number))
+		}
 	}
 }
 
-// find reports whether the item's very text is stored, and sets it.repeated if so.
-func (r *repeats) find(ctx context.Context, it *item) bool {
-	it.textHash = xxhash.Sum64String(it.Text) ^ saltOf(it.Scope)
+// find sets repeated for each item whose very text is stored. It works in passes, so
+// that the cache misses of different items overlap.
+func (r *repeats) find(ctx context.Context, w *searcher, items []item) {
+	for i := range items {
+		items[i].textHash = xxhash.Sum64String(items[i].Text) ^ saltOf(items[i].Scope)
+	}
 	slots := r.slots.Load()
 	if slots == nil {
-		return false
+		return
 	}
-	noted := slots[it.textHash%repeatSlots].Load()
-	if noted == 0 || noted>>32 != it.textHash>>32 {
-		return false
+	noted := w.buffer.shingles[:0]
+	for i := range items {
+		noted = append(noted, slots[items[i].textHash%repeatSlots].Load())
 	}
-	found := new(struct {
-		candidate
-		numbers   [1]uint32
-		documents [1]Document
-	})
-	d := &found.documents[0]
-	// An error will come up again in the search.
-	if found.numbers[0] = uint32(noted); r.stored.Fetch(ctx, found.numbers[:], found.documents[:]) != nil || d.ID == "" || d.Scope != it.Scope || d.Text != it.Text {
-		return false
+	w.buffer.shingles, w.numbers, w.askers = noted, w.numbers[:0], w.askers[:0]
+	for i, slot := range noted {
+		if slot != 0 && slot>>32 == items[i].textHash>>32 {
+			w.numbers, w.askers = append(w.numbers, uint32(slot)), append(w.askers, int32(i))
+		}
 	}
-	found.candidate = candidate{number: uint32(noted), compared: true, jaccard: 1, document: d}
-	it.repeated = &found.candidate
-	return true
+	if w.fetch(ctx, r.stored) != nil {
+		return // the search will meet the error too
+	}
+	documents, found := slices.Clone(w.documents), make([]candidate, len(w.documents))
+	for i, asker := range w.askers {
+		if it, d := &items[asker], &documents[i]; d.ID != "" && d.Scope == it.Scope && d.Text == it.Text {
+			found[i] = candidate{number: w.numbers[i], compared: true, jaccard: 1, document: d}
+			it.repeated = found[i : i+1 : i+1]
+		}
+	}
 }

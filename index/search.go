@@ -10,6 +10,7 @@ import (
 
 	"github.com/simidx/simidx/lsh"
 	"github.com/simidx/simidx/minhash"
+	"github.com/simidx/simidx/rerank"
 	"github.com/simidx/simidx/storage"
 )
 
@@ -167,6 +168,7 @@ type searcher struct {
 	documents       []Document
 	pending         []*candidate
 
+	scorer rerank.Scorer
 	set    minhash.Set
 	setOf  *subject
 	buffer shingleBuffer
@@ -181,6 +183,7 @@ func (a *analyst) searcher() *searcher {
 }
 
 func (w *searcher) release() {
+	_ = w.scorer.Reset("", rerank.Options{}) // lets go of the text
 	clear(w.documents)
 	clear(w.owners[:min(cap(w.owners), 256)]) // enough for a huge document, which comes alone
 	clear(w.pending[:min(cap(w.pending), 256)])
@@ -311,7 +314,7 @@ func (s *search) takeTwin(members []uint32) {
 
 // sift turns the members found into candidates, by their sketches.
 func (w *searcher) sift(ctx context.Context, from source, searches []*search) error {
-	const mostAtOnce = 1 << 16
+	const mostAtOnce, fewMembers = 1 << 16, 3
 	w.numbers, w.owners = w.numbers[:0], w.owners[:0]
 	flush := func() error {
 		w.sketches = slices.Grow(w.sketches[:0], len(w.numbers))[:len(w.numbers)]
@@ -332,7 +335,13 @@ func (w *searcher) sift(ctx context.Context, from source, searches []*search) er
 		// sorting those would cost more than reading a few sketches twice.
 		if len(numbers) > 1 && (len(numbers) <= 4*lsh.Trees || s.reach.bucketLimit == unbounded) {
 			slices.Sort(numbers)
-			numbers = slices.Compact(numbers)
+			if numbers = slices.Compact(numbers); s.reach.bucketLimit == unbounded && len(numbers) <= fewMembers && s.entries >= 3*len(numbers) {
+				// So few, found so often, are not worth a read of their sketches.
+				for _, number := range numbers {
+					s.candidates = append(s.candidates, candidate{number: number})
+				}
+				continue
+			}
 		}
 		for _, number := range numbers {
 			if w.numbers, w.owners = append(w.numbers, number), append(w.owners, s); len(w.numbers) == mostAtOnce {

@@ -69,7 +69,7 @@ func (t *Table) rebuild(depth int) {
 		sizeBits |= 1 // while memory is cheap, grow fourfold and rebuild half as often
 	}
 	*t = Table{keys: t.keys, depth: depth, free: freeBits[depth], shift: uint8(64 - sizeBits)}
-	t.slots = memory.Make[uint32](1<<sizeBits)
+	t.slots = memory.Make[uint32](1 << sizeBits)
 	t.insertFrom(0)
 }
 

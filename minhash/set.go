@@ -5,8 +5,6 @@ import (
 	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2"
-
-	"github.com/simidx/simidx/internal/memory"
 )
 
 // Overlap counts the distinct shingles of two sets, and those they share.
@@ -45,10 +43,7 @@ type Set struct {
 
 // Reset makes the set hold shingles, which may repeat.
 func (s *Set) Reset(shingles []uint64) {
-	s.own.reset(len(shingles))
-	for _, shingle := range shingles {
-		s.own.add(shingle)
-	}
+	s.own.assign(shingles)
 	s.bitmap.Clear()
 	s.bitmap.AddRange(0, uint64(s.Len()))
 }
@@ -64,14 +59,14 @@ func (s *Set) Distinct() []uint64 { return s.own.shingles }
 func (s *Set) Overlap(other []uint64) Overlap {
 	s.seen = cleared(s.seen, s.Len()/64+1)
 	// Shingles that only the other set has cannot be shared, so they are just counted.
-	s.foreign.reset(min(len(other)-s.Len()/2, 1<<16))
+	foreign := s.foreign.shingles[:0]
 	own, seen, next := s.own.shingles, s.seen, 0
 	for _, shingle := range other {
 		// A near-duplicate mostly goes on as this text does, which saves the lookup.
 		if next >= len(own) || own[next] != shingle {
 			number := s.own.find(shingle)
 			if number < 0 {
-				s.foreign.add(shingle)
+				foreign = append(foreign, shingle)
 				continue
 			}
 			next = number
@@ -79,6 +74,8 @@ func (s *Set) Overlap(other []uint64) Overlap {
 		seen[next>>6] |= 1 << (next & 63)
 		next++
 	}
+	s.foreign.shingles = foreign
+	s.foreign.assign(foreign)
 	s.other.Clear()
 	s.other.FromDense(seen, false)
 	shared := int(s.bitmap.AndCardinality(&s.other))
@@ -92,18 +89,21 @@ type vocabulary struct {
 	shift    int
 }
 
-func (v *vocabulary) reset(expected int) {
-	expected = max(expected, 8)
-	v.shingles = slices.Grow(v.shingles[:0], expected)
+// assign numbers some shingles, in place of those it had. They may be its own.
+func (v *vocabulary) assign(shingles []uint64) {
 	// Few probes matter most for small sets, and memory for huge ones.
-	v.resize(1 << bits.Len(uint(max(4*min(expected, 1<<18), expected*4/3))))
-}
-
-func (v *vocabulary) resize(slots int) {
-	v.slots, v.shift = cleared(v.slots, slots), 64-bits.TrailingZeros(uint(slots))
-	for number, shingle := range v.shingles {
-		*v.slot(shingle) = uint32(number + 1)
+	sizeBits := bits.Len(uint(max(6*min(len(shingles), 1<<12), len(shingles)*4/3, 1)))
+	v.slots, v.shift = cleared(v.slots, 1<<sizeBits), 64-sizeBits
+	v.shingles = slices.Grow(v.shingles[:0], len(shingles))[:len(shingles)]
+	count := 0
+	for _, shingle := range shingles {
+		if slot := v.slot(shingle); *slot == 0 {
+			v.shingles[count] = shingle
+			count++
+			*slot = uint32(count)
+		}
 	}
+	v.shingles = v.shingles[:count]
 }
 
 // slot returns where shingle is, or belongs.
@@ -122,15 +122,8 @@ func (v *vocabulary) find(shingle uint64) int {
 	return int(*v.slot(shingle)) - 1
 }
 
-func (v *vocabulary) add(shingle uint64) {
-	if slot := v.slot(shingle); *slot == 0 {
-		v.shingles = append(memory.Grow(v.shingles, 1), shingle)
-		*slot = uint32(len(v.shingles))
-		if 4*len(v.shingles) > 3*len(v.slots) {
-			v.resize(2 * len(v.slots))
-		}
-	}
-}
+// Place returns where [Set.Distinct] has a shingle, or -1 if the set lacks it.
+func (s *Set) Place(shingle uint64) int { return s.own.find(shingle) }
 
 // cleared returns n zeros, in buffer if they fit.
 func cleared[T uint32 | uint64](buffer []T, n int) []T {

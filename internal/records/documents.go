@@ -5,7 +5,8 @@ import (
 	"errors"
 	"io"
 	"syscall"
-	"unicode/utf8"
+
+	"github.com/segmentio/asm/utf8"
 )
 
 const maxDocumentRun = 256
@@ -33,7 +34,7 @@ func (in *Input) readDocuments(b *Batch, patient bool) {
 	size := 0
 	for i, f := range b.files {
 		r := Record{ID: f.name}
-		if !utf8.ValidString(r.ID) {
+		if !utf8.Valid([]byte(r.ID)) {
 			r.ID = printable(r.ID)
 		}
 		err := f.problem

@@ -5,8 +5,8 @@ import (
 	"context"
 	"errors"
 	"io"
-	"unicode/utf8"
 
+	"github.com/segmentio/asm/utf8"
 	"golang.org/x/text/encoding/unicode"
 )
 

@@ -1,19 +1,17 @@
 package embedded
 
 import (
+	"encoding/binary"
 	"sync"
 	"sync/atomic"
+	"unsafe"
 )
 
-// A blob is a value read from pebble.
-type blob struct {
-	data   []byte
-	number uint32 // of a document
-}
+// A slot points to the first byte of a value read from pebble. Its reader knows the
+// length, which saves the cache miss of reading a slice's header.
+type slot = atomic.Pointer[byte]
 
-type slot = atomic.Pointer[blob]
-
-// A cache bounds the memory of blobs. They live in their readers' slots, so a hit
+// A cache bounds the memory of values. They live in their readers' slots, so a hit
 // is one load, and the cache empties the oldest slots when it is full.
 type cache struct {
 	mu           sync.Mutex
@@ -24,23 +22,23 @@ type cache struct {
 }
 
 type cached struct {
-	slot *slot
-	blob *blob
+	slot  *slot
+	value []byte
 }
 
-const blobOverhead = 96
+const valueOverhead = 64
 
-func (c *cache) put(s *slot, b *blob) {
+func (c *cache) put(s *slot, value []byte) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	s.Store(b)
-	c.queue = append(c.queue, cached{s, b})
-	c.used += cap(b.data) + blobOverhead
+	s.Store(&value[0])
+	c.queue = append(c.queue, cached{s, value})
+	c.used += cap(value) + valueOverhead
 	for c.used+c.pinned > c.budget && len(c.queue) > 0 {
 		oldest := c.queue[0]
 		c.queue[0], c.queue = cached{}, c.queue[1:]
-		oldest.slot.CompareAndSwap(oldest.blob, nil)
-		c.used -= cap(oldest.blob.data) + blobOverhead
+		oldest.slot.CompareAndSwap(&oldest.value[0], nil)
+		c.used -= cap(oldest.value) + valueOverhead
 	}
 }
 
@@ -56,4 +54,26 @@ func (c *cache) pin(size int) bool {
 	return true
 }
 
-func (c *cache) document(number uint32) *slot { return &c.documents[int(number)%len(c.documents)] }
+// A cached document starts with its number and its record's length, in 4 bytes each.
+const documentHeader = 8
+
+func (c *cache) document(number uint32) []byte {
+	first := c.documents[int(number)%len(c.documents)].Load()
+	if first == nil {
+		return nil
+	}
+	header := unsafe.Slice(first, documentHeader)
+	if binary.LittleEndian.Uint32(header) != number {
+		return nil
+	}
+	return unsafe.Slice(first, documentHeader+binary.LittleEndian.Uint32(header[4:]))[documentHeader:]
+}
+
+// putDocument takes a record that has room for the header before it.
+func (c *cache) putDocument(number uint32, value []byte) {
+	if len(value) < c.budget/16 {
+		binary.LittleEndian.PutUint32(value, number)
+		binary.LittleEndian.PutUint32(value[4:], uint32(len(value)-documentHeader))
+		c.put(&c.documents[int(number)%len(c.documents)], value)
+	}
+}

@@ -50,10 +50,10 @@ func (f *failStop) try(change func() error) error {
 
 // optional is try for a change whose failure pebble expects and handles.
 func (f *failStop) optional(change func() error) error {
-	if f.err() != nil {
-		return nil
+	if f.err() == nil {
+		return change()
 	}
-	return change()
+	return nil
 }
 
 func (f *failStop) file(open func() (vfs.File, error)) (vfs.File, error) {

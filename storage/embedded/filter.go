@@ -68,4 +68,3 @@ func (s *store) unpinFilters(g *segment) {
 		}
 	}
 }
-

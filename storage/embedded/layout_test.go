@@ -2,7 +2,9 @@ package embedded
 
 import (
 	"bytes"
+	"encoding/binary"
 	"reflect"
+	"slices"
 	"testing"
 	"time"
 
@@ -38,6 +40,27 @@ func FuzzDecodeRecord(f *testing.F) {
 		encoded := appendRecord(nil, &d)
 		if again, err := decodeRecord(encoded); err != nil || !reflect.DeepEqual(again, d) || len(encoded) > recordBound(&d) {
 			t.Errorf("%+v came back as %+v, %v", d, again, err)
+		}
+	})
+}
+
+func FuzzSeek(f *testing.F) {
+	f.Add(uint64(1<<63), uint64(0), uint64(1<<64-1), uint16(2))
+	f.Add(uint64(700), uint64(0), uint64(3), uint16(300))
+	f.Add(uint64(5), uint64(5), uint64(0), uint16(300))
+	f.Fuzz(func(t *testing.T, key, first, step uint64, n uint16) {
+		sorted := make([]uint64, int(n)+1)
+		for i := range sorted {
+			sorted[i] = first + step*uint64(i*i/2+i%2)
+		}
+		slices.Sort(sorted)
+		var k keys
+		for _, key := range sorted {
+			k = binary.LittleEndian.AppendUint64(k, key)
+		}
+		want, _ := slices.BinarySearch(sorted, key)
+		if got := k.seekNear(interpolate(key, sorted[0], sorted[n], len(sorted)), key); got != want || k.seek(key) != want {
+			t.Errorf("got position %d, want %d", got, want)
 		}
 	})
 }

@@ -57,7 +57,7 @@ func newStore(config storage.Config, folder *folder) *store {
 		config: config, folder: folder, removed: roaring.New(), tails: []*tail{newTail(0)},
 		writer: make(chan struct{}, 1), wakeSeal: make(chan struct{}, 1), wakeMerge: make(chan struct{}, 1),
 	}
-	s.view.s, s.unsaved.removed, s.cache.budget = s, roaring.New(), s.share(cacheShare)
+	s.s, s.unsaved.removed, s.cache.budget = s, roaring.New(), s.share(cacheShare)
 	return s
 }
 

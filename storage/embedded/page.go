@@ -53,7 +53,7 @@ func interpolate(key, first, last uint64, n int) int {
 		return n - 1
 	}
 	// Halved, they convert as signed numbers, which is one instruction.
-	return min(int(float64(int64((key-first)>>1))/float64(int64((last-first)>>1)+1)*float64(n)), n-1)
+	return min(int(float64(int64((key-first)>>1))/float64(int64((last-first)>>1|1))*float64(n)), n-1)
 }
 
 type page struct {
@@ -77,4 +77,3 @@ func (p page) sketch(i int) (sketch lsh.Sketch) {
 	}
 	return sketch
 }
-

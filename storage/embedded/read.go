@@ -188,25 +188,25 @@ func (s *store) record(number uint32) ([]byte, error) {
 	if record := s.recordInMemory(number); record != nil {
 		return record, nil
 	}
-	slot := s.cache.document(number)
-	if b := slot.Load(); b != nil && b.number == number {
-		return b.data, nil
+	if record := s.cache.document(number); record != nil {
+		return record, nil
 	}
-	data, err := s.get(documentKey(number))
-	if err == nil && len(data) < s.cache.budget/16 {
-		s.cache.put(slot, &blob{data, number})
+	value, err := s.get(make([]byte, documentHeader), documentKey(number))
+	if err != nil {
+		return nil, err
 	}
-	return data, err
+	s.cache.putDocument(number, value)
+	return value[documentHeader:], nil
 }
 
-// get returns a copy of a value that must be there.
-func (s *store) get(key []byte) ([]byte, error) {
+// get appends a value that must be there.
+func (s *store) get(dst, key []byte) ([]byte, error) {
 	value, closer, err := s.db.Get(key)
 	if err != nil {
 		return nil, s.folder.readFailed(err)
 	}
 	defer closer.Close()
-	return slices.Clone(value), nil
+	return append(dst, value...), nil
 }
 
 const (

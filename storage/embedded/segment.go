@@ -76,7 +76,7 @@ func (g *segment) prefetch(b storage.Bucket) {
 		return
 	}
 	if cached := d.pages[at].Load(); cached != nil {
-		p := splitPage(cached.data, int(b.Table))
+		p := splitPage(unsafe.Slice(cached, g.pageSize(int(b.Table), at)), int(b.Table))
 		last := p.keys.len() - 1
 		guess := d.guess(at, low, last+1)
 		near := func(part []byte, width, offset int) *uint32 {
@@ -94,17 +94,21 @@ func (g *segment) pages(table int) int {
 	return (int(g.Count) + perPage - 1) / perPage
 }
 
+func (g *segment) pageSize(table, page int) int {
+	width, perPage := shapeOf(table)
+	return min(perPage, int(g.Count)-page*perPage) * (8 + width)
+}
+
 // readPart reads a part, and checks that it has the size it must have.
 func (s *store) readPart(g *segment, table int, part uint32) ([]byte, error) {
-	width, perPage := shapeOf(table)
-	size := min(perPage, int(g.Count)-int(part)*perPage) * (8 + width)
+	size := g.pageSize(table, int(part))
 	switch part {
 	case fencesPart:
 		size = 8 * g.pages(table)
 	case filterPart:
 		size = filterSize(g.Count)
 	}
-	data, err := s.get(partKey(g.ID, table, part))
+	data, err := s.get(nil, partKey(g.ID, table, part))
 	if err == nil && len(data) != size {
 		err = s.folder.damaged(errors.New("a page of buckets has the wrong size"))
 	}
@@ -123,16 +127,16 @@ func (s *store) search(g *segment, table int, low, high uint64, visit func(p pag
 		g.tables[table].directory.Store(d)
 	}
 	for at := d.pageOf(low); at < len(d.pages); at++ {
-		b := d.pages[at].Load()
-		if b == nil {
+		first := d.pages[at].Load()
+		if first == nil {
 			data, err := s.readPart(g, table, uint32(at))
 			if err != nil {
 				return err
 			}
-			b = &blob{data: data}
-			s.cache.put(&d.pages[at], b)
+			first = &data[0]
+			s.cache.put(&d.pages[at], data)
 		}
-		p := splitPage(b.data, table)
+		p := splitPage(unsafe.Slice(first, g.pageSize(table, at)), table)
 		for i := p.keys.seekNear(d.guess(at, low, p.keys.len()), low); i < p.keys.len(); i++ {
 			if p.keys.at(i) > high || !visit(p, i) {
 				return nil
