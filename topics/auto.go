@@ -32,7 +32,7 @@ type Candidate struct {
 // stops early once more topics no longer fit better. The model is the one that
 // [Train] gives for that number.
 func Auto(ctx context.Context, c *Corpus, o Options) (*Model, []Candidate, error) {
-	const patience, progress = 4, 1.02
+	const patience, progress, sample = 4, 1.02, 100_000
 	if err := o.Validate(); err != nil {
 		return nil, nil, err
 	}
@@ -43,7 +43,7 @@ func Auto(ctx context.Context, c *Corpus, o Options) (*Model, []Candidate, error
 	var (
 		curve    []Candidate
 		models   []*Model
-		baseline = single.logLikelihood()
+		baseline = single.logLikelihood(sample)
 		bestGain = math.Inf(-1)
 		stale    int
 	)
@@ -55,7 +55,7 @@ func Auto(ctx context.Context, c *Corpus, o Options) (*Model, []Candidate, error
 		if err != nil {
 			return nil, nil, err
 		}
-		model, gain := s.model(), s.logLikelihood()-baseline
+		model, gain := s.model(), s.logLikelihood(sample)-baseline
 		divergence, err := model.divergence(ctx)
 		if err != nil {
 			return nil, nil, err
@@ -135,8 +135,7 @@ func (m *Model) divergence(ctx context.Context) (float64, error) {
 
 // logLikelihood is the mean over a sample of tokens of the log-probability of
 // each, predicted from all the others.
-func (s *sampler) logLikelihood() float64 {
-	const sample = 100_000
+func (s *sampler) logLikelihood(sample int) float64 {
 	var total, tokens float64
 	step, alphas, smoothing := 1+len(s.corpus.uses)/sample, sum(s.alpha), s.beta*float64(len(s.rowOf))
 	for _, block := range s.blocks {

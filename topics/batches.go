@@ -28,7 +28,7 @@ func (m *Model) Persistence(ctx context.Context, c *Corpus, batches, terms int, 
 		found[k] = make([]int, len(m.topTerms(k, terms)))
 	}
 	o.Topics = m.Len()
-	o.Iterations = o.iterations(c) // all batches together then cost as much as the whole
+	o.Iterations = o.iterations(c) // all batches together then cost as much as one full run
 	order := rand.New(rand.NewPCG(o.Seed, uint64(batches))).Perm(c.Documents())
 	for i := range batches {
 		part, err := Train(ctx, c.subset(order[i*len(order)/batches:(i+1)*len(order)/batches]), o.step(i, batches))

@@ -37,7 +37,7 @@ func BenchmarkTrain(b *testing.B) {
 		}
 		testkit.Must(b, os.WriteFile(path, []byte(bags.String()), 0o600))
 	}
-	for _, iterations := range []int{20, 30, 0} {
+	for _, iterations := range []int{0, 100} {
 		b.Run(fmt.Sprint("iterations=", iterations), func(b *testing.B) {
 			var models []*Model
 			for b.Loop() {

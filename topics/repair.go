@@ -49,6 +49,21 @@ func (s *sampler) pairs(ctx context.Context) ([]pair, error) {
 	return pairs, nil
 }
 
+// isolation is the median distance from a topic to its closest, over that between
+// any two. It nears 1 for separate themes, and is low when they shade into each other.
+func (s *sampler) isolation(ctx context.Context) (float64, error) {
+	pairs, err := s.pairs(ctx)
+	if len(pairs) == 0 {
+		return 0, err
+	}
+	closest := make([]float64, s.topics)
+	for _, p := range slices.Backward(pairs) {
+		closest[p.a], closest[p.b] = p.distance, p.distance
+	}
+	slices.Sort(closest)
+	return closest[s.topics/2] / max(pairs[len(pairs)/2].distance, 1e-9), nil
+}
+
 // split deals the tokens of each topic k between k and k + topics.
 func (s *sampler) split(ctx context.Context) error {
 	err := s.eachBlock(ctx, func(r *race, block []token) error {

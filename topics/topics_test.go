@@ -52,6 +52,36 @@ func TestRecoversPlantedTopics(t *testing.T) {
 	}
 }
 
+func TestALargeCorpusGetsAFullRunOnlyIfItNeedsOne(t *testing.T) {
+	iterations := func(c *Corpus, workers int) (*Model, int) {
+		calls, share := 0, 0.0
+		m := train(t, c, Options{Topics: 8, Workers: workers, Progress: func(done, total int) {
+			if float64(done)/float64(total) < share {
+				t.Errorf("progress fell to %d of %d", done, total)
+			}
+			calls, share = calls+1, float64(done)/float64(total)
+		}})
+		if share != 1 {
+			t.Errorf("progress ended at %v", share)
+		}
+		return m, calls
+	}
+	m, made := iterations(corpusOf(t, planted(8, 2600, 100), Vocabulary{MaxShare: 1}), 0)
+	found := map[int]bool{}
+	for _, topic := range m.Topics(10, 0) {
+		found[plantedTopic(topic.Terms)] = true
+	}
+	if made < fullIterations || len(found) != 8 || found[-1] {
+		t.Errorf("%d iterations found the planted topics %v", made, found)
+	}
+	// Eight topics of three themes shade into each other, like those of real text.
+	c := corpusOf(t, planted(3, 2600, 100), Vocabulary{MaxShare: 1})
+	m, made = iterations(c, 1)
+	if other, _ := iterations(c, 5); made > quickIterations+1 || !reflect.DeepEqual(m, other) {
+		t.Errorf("after %d iterations, five workers give the same model as one: %v", made, reflect.DeepEqual(m, other))
+	}
+}
+
 func TestInfersTheMixtureOfNewText(t *testing.T) {
 	m := train(t, corpusOf(t, planted(4, 200, 50), Vocabulary{}), Options{Topics: 4, Iterations: 100})
 	text := "unseen " + strings.Repeat("t0w0 t0w1 t0w2 t3w1 ", 25)

@@ -15,7 +15,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 )
 
 // MaxTopics is the most topics that a model can have.
@@ -28,8 +27,8 @@ var ErrTooManyTopics = errors.New("more topics than words")
 type Options struct {
 	// Topics is from 1 to MaxTopics. The default is 10.
 	Topics int
-	// Iterations is how often each word is sampled. By default a small corpus
-	// gets up to 1,000 and a large one 100.
+	// Iterations is how often each word is sampled. By default a corpus of up to
+	// 250,000 words gets 100 to 1,000, and a larger one stops when its fit levels off.
 	Iterations int
 	// Alpha is the prior weight of each topic in a document, and Beta that of
 	// each term in a topic. Each is learned when it is zero.
@@ -38,7 +37,8 @@ type Options struct {
 	Seed uint64
 	// Workers defaults to all cores. It does not change the model.
 	Workers int
-	// Progress, if set, is called after each iteration.
+	// Progress, if set, is called after each iteration. A run that stops early
+	// skips to its total.
 	Progress func(done, total int)
 }
 
@@ -67,24 +67,6 @@ func Train(ctx context.Context, c *Corpus, o Options) (*Model, error) {
 	return s.model(), nil
 }
 
-const (
-	// Priors that are learned start here, and wait until topics have begun to form.
-	firstAlpha, firstBeta  = 0.1, 0.01
-	minForming, learnEvery = 10, 5
-
-	// A run this long has time to split its topics, let the halves drift apart,
-	// and merge them again.
-	iterationsToRepair, drifting = 60, 25
-
-	// A large corpus needs fewer iterations, as each sees more of every topic.
-	defaultDraws                 = 50_000_000
-	minIterations, maxIterations = 100, 1000
-)
-
-func (o Options) iterations(c *Corpus) int {
-	return cmp.Or(o.Iterations, min(max(defaultDraws/len(c.uses), minIterations), maxIterations))
-}
-
 func fit(ctx context.Context, c *Corpus, o Options, k kernel) (*sampler, error) {
 	if err := o.Validate(); err != nil {
 		return nil, err
@@ -99,28 +81,17 @@ func fit(ctx context.Context, c *Corpus, o Options, k kernel) (*sampler, error) 
 	if err != nil {
 		return nil, err
 	}
-	s.alpha, s.beta = slices.Repeat([]float64{cmp.Or(o.Alpha, firstAlpha)}, o.Topics), cmp.Or(o.Beta, firstBeta)
-	iterations := o.iterations(c)
-	formed := max(iterations/10, minForming)
-	for done := 1; done <= iterations; done++ {
-		err := s.sweep(ctx)
-		switch spare := s.topics - o.Topics; {
-		case err != nil:
-		case done == formed && iterations >= iterationsToRepair && 2*o.Topics <= 1<<topicBits:
-			err = s.split(ctx)
-		case spare > 0 && done == formed+drifting:
-			err = s.rejoin(ctx)
-		case spare > 0 && done > formed+drifting:
-			err = s.mergeClosest(ctx, (spare+1)/2)
-		case spare == 0 && done >= formed && done%learnEvery == 0, done == iterations:
-			err = s.learnPriors(ctx, o.Alpha == 0, o.Beta == 0)
-		}
-		if err != nil {
+	if o.Iterations == 0 && len(c.uses) > smallCorpus {
+		enough, err := s.quickRun(ctx, o.step(0, 2))
+		if o = o.step(1, 2); err != nil {
 			return nil, err
 		}
-		if o.Progress != nil {
-			o.Progress(done, iterations)
+		if enough {
+			o.report(fullIterations, fullIterations)
+			return s, nil
 		}
+		o.Iterations = fullIterations
+		return fit(ctx, c, o, k)
 	}
-	return s, nil
+	return s, s.run(ctx, o)
 }

@@ -61,7 +61,7 @@ An index keeps its latest model, for --saved, --infer and query --rank topic.`,
 	flags, o, v := cmd.Flags(), &f.training, &f.vocabulary
 	flags.StringVarP(&f.number, "topics", "k", "10", "the `number` of topics, or auto")
 	flags.IntVar(&f.maxTopics, "max-topics", 50, "the most that --topics auto tries")
-	flags.IntVar(&o.Iterations, "iterations", 0, "how often each word is sampled (default 100, and up to 1000 for a small corpus)")
+	flags.IntVar(&o.Iterations, "iterations", 0, "how often each word is sampled (default: until the fit levels off, and up to 1000 for a small corpus)")
 	flags.Float64Var(&o.Alpha, "alpha", 0, "the prior weight of a topic in a document (default learned)")
 	flags.Float64Var(&o.Beta, "beta", 0, "the prior weight of a term in a topic (default learned)")
 	flags.Uint64Var(&o.Seed, "seed", 0, "the same seed gives the same model")
