@@ -61,11 +61,15 @@ type editCase struct {
 
 func editCases(b *testing.B) []editCase {
 	random := rand.New(rand.NewPCG(1, 1))
-	var cases []editCase
+	var (
+		cases []editCase
+		page  rune // each pair has its own few of 3,000 Han characters
+	)
 	scripts := map[string]func(rune) rune{
 		"":          func(r rune) rune { return r },
 		"-accented": func(r rune) rune { return cmp.Or(map[rune]rune{'k': 'é', 'q': '’'}[r], r) },
 		"-cyrillic": func(r rune) rune { return cmp.Or(map[rune]rune{' ': ' '}[r], r-'a'+'а') },
+		"-han":      func(r rune) rune { return '一' + (r*131+page*977)%3000 },
 	}
 	for _, kind := range []struct {
 		length, percent, pairs int
@@ -73,9 +77,11 @@ func editCases(b *testing.B) []editCase {
 	}{
 		{30, 10, 2000, ""}, {30, 30, 2000, ""}, {1000, 2, 500, ""}, {1000, 30, 200, ""}, {20000, 2, 20, ""}, {20000, 30, 4, ""},
 		{1000, 2, 500, "-accented"}, {1000, 2, 500, "-cyrillic"}, {30, 10, 2000, "-cyrillic"},
+		{30, 10, 2000, "-accented"}, {30, 10, 2000, "-han"}, {30, 30, 2000, "-cyrillic"},
 	} {
 		c := editCase{Name: fmt.Sprintf("%dchars-%dpercent%s", kind.length, kind.percent, kind.script)}
 		for range kind.pairs {
+			page++
 			text := prose(random, kind.length)
 			copied := edited(random, text, kind.length*kind.percent/100)
 			text, copied = strings.Map(scripts[kind.script], text), strings.Map(scripts[kind.script], copied)

@@ -87,8 +87,8 @@ func editsOutOf(distance, most int) Edits {
 // is not UTF-8 counts as a character.
 func EditDistance(ctx context.Context, a, b string, options EditOptions) (Edits, error) {
 	if options.plain() {
-		if distance, ok := align.ShortDistance(a, b); ok {
-			return editsOutOf(distance, max(len(a), len(b))), nil
+		if edits, ok := shortDistance(a, b); ok {
+			return edits, nil
 		}
 	}
 	editor := editors.Get().(*editor)
@@ -100,8 +100,8 @@ func EditDistance(ctx context.Context, a, b string, options EditOptions) (Edits,
 // in proportion to the texts' lengths.
 func Align(ctx context.Context, a, b string, options EditOptions) (Alignment, error) {
 	if options.plain() {
-		if distance, runs, ok := align.ShortAlignment(a, b); ok {
-			return Alignment{Edits: editsOutOf(distance, max(len(a), len(b))), a: a, b: b, runs: runs}, nil
+		if edits, runs, by := shortAlignment(a, b); runs != nil {
+			return Alignment{Edits: edits, a: a, b: b, runs: runs, unit: by}, nil
 		}
 	}
 	editor := editors.Get().(*editor)

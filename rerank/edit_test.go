@@ -135,6 +135,34 @@ func TestAwkwardUnicode(t *testing.T) {
 	checkAgainstPlain(t, "e"+strings.Repeat("\u0301", 100), "e"+strings.Repeat("\u0301\u0323", 40))
 }
 
+// Texts of settled characters have a way of their own up to a length, which one
+// stray byte or mark anywhere must close.
+func TestShortTextsInEveryScript(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 6))
+	settled := strings.Split("aP\x00éяЀ\u07ff\u0800’花한\ufffd\uffff", "")
+	strays := []string{"\x80", "\xd0", "\xe8\x8a", "\xc0\x80", "\xe0\x80\x80", "\xed\xa0\x80", strings.Repeat("\x80", 8), strings.Repeat("\xbf", 70), "\u0301", "\u212b", "🙂"}
+	text := func(letters []string) string {
+		parts := make([]string, random.IntN(68))
+		for i := range parts {
+			parts[i] = letters[random.IntN(len(letters))]
+		}
+		if random.IntN(4) == 0 {
+			parts = slices.Insert(parts, random.IntN(len(parts)+1), strays[random.IntN(len(strays))])
+		}
+		return strings.Join(parts, "")
+	}
+	for range 3000 {
+		first := random.IntN(len(settled))
+		letters := settled[first : first+1+random.IntN(len(settled)-first)]
+		a, b := text(letters), text(letters)
+		checkAgainstPlain(t, a, b)
+		// A copy with any stretch of bytes replaced shares its ends.
+		from := random.IntN(len(a) + 1)
+		to := min(len(a), from+random.IntN(7))
+		checkAgainstPlain(t, a, a[:from]+b[:min(len(b), random.IntN(7))]+a[to:])
+	}
+}
+
 func FuzzEditDistance(f *testing.F) {
 	f.Add("intention", "execution")
 	f.Add("\xf4\u0344 and more", "@")

@@ -36,7 +36,8 @@ type Alignment struct {
 	Edits
 	a, b string
 	runs []align.Run
-	ends [2][]int // of each run in a and in b; nil when a symbol is a byte
+	ends [2][]int // of each run in a and in b; nil when unit tells them
+	unit unit
 }
 
 // Pieces yields the alignment's stretches in order.
@@ -49,7 +50,7 @@ func (l Alignment) Pieces() iter.Seq[Piece] {
 				endA, endB = l.ends[0][i], l.ends[1][i]
 			} else {
 				inA, inB := lengths(run)
-				endA, endB = startA+inA, startB+inB
+				endA, endB = startA+l.unit.span(l.a[startA:], inA), startB+l.unit.span(l.b[startB:], inB)
 			}
 			if !yield(Piece{names[run.Op], l.a[startA:endA], l.b[startB:endB], int(run.Length)}) {
 				return
@@ -80,8 +81,11 @@ const (
 	byWord            // with the spaces after it
 )
 
-// span returns the bytes that the first n characters or words of text take.
+// span returns the bytes that the first n symbols of text take.
 func (u unit) span(text string, n int) int {
+	if u == byByte {
+		return n
+	}
 	if u == byWord {
 		rest := text
 		for range n {

@@ -34,13 +34,19 @@ const (
 func load(text string) uint64 { return binary.LittleEndian.Uint64([]byte(text[:8])) }
 
 func isASCII(text string) bool {
-	for len(text) >= 32 && (load(text)|load(text[8:])|load(text[16:])|load(text[24:]))&highBits == 0 {
-		text = text[32:]
-	}
-	for i := range len(text) {
-		if text[i] >= asciiSymbols {
-			return false
+	var union uint64
+	if len(text) < 8 {
+		for i := range len(text) {
+			union |= uint64(text[i])
 		}
+		return union&highBits == 0
 	}
-	return true
+	union = load(text[len(text)-8:])
+	for ; len(text) > 32 && union&highBits == 0; text = text[32:] {
+		union |= load(text) | load(text[8:]) | load(text[16:]) | load(text[24:])
+	}
+	for ; len(text) > 8 && union&highBits == 0; text = text[8:] {
+		union |= load(text)
+	}
+	return union&highBits == 0
 }

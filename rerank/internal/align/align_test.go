@@ -139,13 +139,12 @@ func TestAgreesWithThePlainProgramme(t *testing.T) {
 
 func checkShort(t *testing.T, a, b []byte) {
 	t.Helper()
-	distance, ok := ShortDistance(string(a), string(b))
-	aligned, runs, alignedOK := ShortAlignment(string(a), string(b))
-	short := max(len(a), len(b)) <= ShortLimit && slices.Max(slices.Concat(a, b, []byte{0})) < 128
-	if ok != short || alignedOK != short {
-		t.Fatalf("%q and %q: taken as short: %v and %v, want %v", a, b, ok, alignedOK, short)
+	if max(len(a), len(b)) > ShortLimit {
+		return
 	}
-	if want := plainDistance(a, b, unitCosts); short && (distance != want || aligned != want || replay(t, runs, a, b, unitCosts) != want) {
+	distance := ShortDistance(make([]uint64, 256), a, b)
+	aligned, runs := ShortAlignment(make([]uint64, 256), a, b)
+	if want := plainDistance(a, b, unitCosts); distance != want || aligned != want || replay(t, runs, a, b, unitCosts) != want {
 		t.Fatalf("%q and %q: got %d and %d by %v, want %d", a, b, distance, aligned, runs, want)
 	}
 }

@@ -53,15 +53,22 @@ type column struct{ plus, minus uint64 }
 // It returns the delta at the bottom of the strip for the one at the top.
 func (c column) step(match uint64, delta byte) (column, byte) {
 	fall := uint64(delta >> 1)
-	entered := match | fall
+	notUp, down := c.horizontal(match | fall)
+	return c.next(match, notUp*2+uint64(delta&notRising), down*2+fall), byte(notUp>>63 + down>>63*2)
+}
+
+// horizontal and next are the halves of step, each small enough to be inlined.
+// horizontal finds the rows that do not rise, and those that fall, to the right.
+func (c column) horizontal(entered uint64) (notUp, down uint64) {
 	carried := entered & c.plus
 	sum := carried + c.plus
-	notUp := (sum | (c.plus | entered)) &^ c.minus
-	down := c.plus&^sum | carried
-	out := byte(notUp>>63 + down>>63*2)
-	notUp = notUp*2 + uint64(delta&notRising)
+	return (sum | (c.plus | entered)) &^ c.minus, c.plus&^sum | carried
+}
+
+// next takes the horizontal deltas of the row above each row.
+func (c column) next(match, notUp, down uint64) column {
 	across := match | c.minus
-	return column{down*2 + fall | notUp&^across, across &^ notUp}, out
+	return column{down | notUp&^across, across &^ notUp}
 }
 
 // lastEdit finds the step into a cell whose symbols differ, from its column, the one

@@ -1,63 +1,38 @@
 package align
 
-import (
-	"math/bits"
-	"unicode/utf8"
-)
+import "math/bits"
 
 // Short texts are one strip of the bit-parallel band, with nothing to set up. Their
 // time goes in mispredicted branches, so they are neither trimmed nor swapped.
 
-// ShortLimit is the most bytes that a short text has.
+// ShortLimit is the most symbols that a short text has.
 const ShortLimit = stripRows
-
-type asciiMatches [utf8.RuneSelf]uint64
-
-// mark returns the union of the bits of rows.
-func (m *asciiMatches) mark(rows string) (union byte) {
-	bit := -leftWall(len(rows)).plus
-	for i := range len(rows) {
-		m[rows[i]%utf8.RuneSelf] |= bit
-		union, bit = union|rows[i], bit<<1
-	}
-	return union
-}
 
 // rise is how much more the bottom of the column is than the cell above it.
 func (c column) rise() int { return bits.OnesCount64(c.plus) - bits.OnesCount64(c.minus) }
 
-// ShortDistance is the distance at unit costs, if both texts are short and ASCII.
-func ShortDistance(a, b string) (distance int, ok bool) {
-	if max(len(a), len(b)) > ShortLimit {
-		return 0, false
+// ShortDistance is the distance of two short texts at unit costs. matches has a zero
+// for every symbol; those of a are left marked.
+func ShortDistance[S Symbol](matches []uint64, a, b []S) int {
+	markRows(matches, a)
+	state := leftWall(len(a))
+	for _, symbol := range b {
+		notUp, down := state.horizontal(matches[symbol])
+		state = state.next(matches[symbol], notUp*2, down*2)
 	}
-	var matches asciiMatches
-	union, state := matches.mark(a), leftWall(len(a))
-	for j := range len(b) {
-		state, _ = state.step(matches[b[j]%utf8.RuneSelf], 0)
-		union |= b[j]
-	}
-	return len(b) + state.rise(), union < utf8.RuneSelf
+	return len(b) + state.rise()
 }
 
-// ShortAlignment is [ShortDistance] with the runs of an alignment.
-func ShortAlignment(a, b string) (distance int, runs []Run, ok bool) {
-	if max(len(a), len(b)) > ShortLimit {
-		return 0, nil, false
-	}
-	var (
-		matches asciiMatches
-		columns [ShortLimit + 1]column
-	)
-	union, state := matches.mark(a), leftWall(len(a))
+// ShortAlignment is [ShortDistance] with the runs of an alignment, which are not nil.
+func ShortAlignment[S Symbol](matches []uint64, a, b []S) (distance int, runs []Run) {
+	markRows(matches, a)
+	var columns [ShortLimit + 1]column
+	state := leftWall(len(a))
 	columns[0] = state
-	for j := range len(b) {
-		state, _ = state.step(matches[b[j]%utf8.RuneSelf], 0)
+	for j, symbol := range b {
+		notUp, down := state.horizontal(matches[symbol])
+		state = state.next(matches[symbol], notUp*2, down*2)
 		columns[j+1] = state
-		union |= b[j]
-	}
-	if union >= utf8.RuneSelf {
-		return 0, nil, false
 	}
 	var buffer [ShortLimit]Run
 	reversed := buffer[:0]
@@ -83,5 +58,5 @@ func ShortAlignment(a, b string) (distance int, runs []Run, ok bool) {
 	for i, run := range reversed {
 		runs[len(runs)-1-i] = run
 	}
-	return len(b) + state.rise(), runs, true
+	return len(b) + state.rise(), runs
 }
