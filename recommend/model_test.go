@@ -190,6 +190,27 @@ func TestWorkersAndSavingChangeNothing(t *testing.T) {
 	}
 }
 
+func TestFileLayout(t *testing.T) {
+	const (
+		four = "\x00\x00\x00\x00\x00\x00\x10\x40"
+		body = "\x02{}" + "\x02\x03oak\x03el\xff" + "\x01\x03ann\x01\x01" + four + "\x00\x00"
+	)
+	var m Model
+	if !m.restore(&decoder{rest: []byte(body)}) || !reflect.DeepEqual(m.items.ids, []string{"oak", "el\xff"}) ||
+		!m.Knows("ann") || !reflect.DeepEqual(m.users.rows[0], []cell{{at: 1, value: 4}}) {
+		t.Errorf("got the items %q, and the users %q with %v", m.items.ids, m.users.ids, m.users.rows)
+	}
+	unsound := []string{body + "\x00", body[:18] + "\x02" + body[19:]}
+	for end := range len(body) {
+		unsound = append(unsound, body[:end])
+	}
+	for _, bad := range unsound {
+		if new(Model).restore(&decoder{rest: []byte(bad)}) {
+			t.Errorf("%q was accepted", bad)
+		}
+	}
+}
+
 func TestUnsoundModelIsRefused(t *testing.T) {
 	m := trained(t, tastes(5, 5), Options{Method: Factorisation})
 	path := filepath.Join(t.TempDir(), "model")
