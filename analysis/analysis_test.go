@@ -129,6 +129,30 @@ func FuzzClassify(f *testing.F) {
 	})
 }
 
+func FuzzEdgesAndHashes(f *testing.F) {
+	f.Add([]byte(strings.Repeat("$", 200) + strings.Repeat("a ", 100)))
+	f.Add([]byte("one two three four five six seven eight nine"))
+	f.Add([]byte(randomText(rand.New(rand.NewPCG(5, 6)), 900)))
+	f.Fuzz(func(t *testing.T, text []byte) {
+		c := chunk{text: slices.Grow(slices.Clone(text), padding)}
+		c.split()
+		n := len(c.starts)
+		starts, ends := make([]uint32, n+2*blockSize), make([]uint32, n+2*blockSize)
+		if listEdgesGo(starts, ends, c.edges); !slices.Equal(c.starts, starts[:n]) || !slices.Equal(c.ends, ends[:n]) {
+			t.Fatalf("kernel gave %v to %v, plain Go %v to %v", c.starts, c.ends, starts[:n], ends[:n])
+		}
+		got, want := make([]uint64, n), make([]uint64, n)
+		if hashPadded(got, c.text, c.starts, c.ends) != hashPaddedGo(want, c.text, c.starts, c.ends) {
+			t.Error("the kernel disagrees on whether a token is long")
+		}
+		for i := range got {
+			if word := c.word(i); len(word) <= paddedWord && (got[i] != want[i] || got[i] != Hash(string(word))) {
+				t.Errorf("%q: kernel gave %x, plain Go %x", word, got[i], want[i])
+			}
+		}
+	})
+}
+
 type singular struct{}
 
 func (singular) Spec() Spec              { return Spec{Kind: "singular"} }

@@ -55,10 +55,10 @@ func (c *chunk) appendHashes(dst []uint64) []uint64 {
 	return dst
 }
 
-// hashPadded hashes the first 16 bytes of each token, padded, and reports whether any
+// hashPaddedGo hashes each token of up to 16 bytes, and reports whether any
 // has more. XXH64 is unrolled here for that length, because a call for each word
 // costs more than the hash does. It reads 16 bytes from each start, as split allows.
-func hashPadded(hashes []uint64, text []byte, starts, ends []uint32) (anyLonger bool) {
+func hashPaddedGo(hashes []uint64, text []byte, starts, ends []uint32) (anyLonger bool) {
 	base := unsafe.Pointer(unsafe.SliceData(text))
 	hashes, ends = hashes[:len(starts)], ends[:len(starts)]
 	var room uint32

@@ -12,6 +12,7 @@ type chunk struct {
 	origins      []span // of each byte of text, when offsets are wanted
 	starts, ends []uint32
 	blocks       []block
+	edges        []edges
 	hashed       []uint64
 }
 
@@ -33,61 +34,56 @@ func (c *chunk) split() {
 	c.blocks[count] = block{}
 	classify(padded[:count*blockSize], c.blocks[:count])
 
-	starts, ends := c.starts[:cap(c.starts)], c.ends[:cap(c.ends)]
-	var started, ended int
+	c.edges = slices.Grow(c.edges[:0], count)[:count]
+	tokens := 0
 	var lastLetter, lastWord, lastSymbol uint64 // bit 63 of the block before
-	for i := range count {
+	for i := range c.edges {
 		this, next := &c.blocks[i], &c.blocks[i+1]
 		afterLetter := this.letter<<1 | lastLetter
 		trailingSharp := this.sharp & afterLetter &^ (this.letter>>1 | next.letter<<63)
 		minusSign := this.minus &^ afterLetter & (this.number>>1 | next.number<<63)
 		word := this.letter | trailingSharp | minusSign
 		afterWord := word<<1 | lastWord
-		startBits, endBits := word&^afterWord|this.symbol, afterWord&^word|this.symbol<<1|lastSymbol
+		starts := word&^afterWord | this.symbol
+		c.edges[i] = edges{starts, afterWord&^word | this.symbol<<1 | lastSymbol}
 		lastLetter, lastWord, lastSymbol = this.letter>>63, word>>63, this.symbol>>63
-
-		if started+2*blockSize > len(starts) {
-			starts, ends = doubled(starts), doubled(ends)
-		}
-		newStarts, newEnds := bits.OnesCount64(startBits), bits.OnesCount64(endBits)
-		writeEdges(starts[started:], ends[ended:], uint32(i*blockSize), startBits, endBits)
-		started, ended = started+newStarts, ended+newEnds
+		tokens += bits.OnesCount64(starts)
 	}
-	c.starts, c.ends = starts[:started], ends[:ended]
+	room := tokens + 2*blockSize
+	c.starts, c.ends = slices.Grow(c.starts[:0], room)[:room], slices.Grow(c.ends[:0], room)[:room]
+	listEdges(c.starts, c.ends, c.edges)
+	c.starts, c.ends = c.starts[:tokens], c.ends[:tokens]
 }
 
-func doubled(edges []uint32) []uint32 {
-	larger := make([]uint32, 2*len(edges)+4*blockSize)
-	copy(larger, edges)
-	return larger
-}
+// edges have a bit for each byte of a block at which a token starts, and for each
+// that follows a token's end.
+type edges struct{ starts, ends uint64 }
 
-const edgesAtOnce = 12
-
-// writeEdges writes offset plus the position of each set bit. It writes in whole
-// dozens, past the end if need be, so that its loop is predictable.
-func writeEdges(starts, ends []uint32, offset uint32, startBits, endBits uint64) {
-	for {
-		s, e := (*[edgesAtOnce]uint32)(starts), (*[edgesAtOnce]uint32)(ends)
-		write := func(i int) {
-			s[i], e[i] = offset+uint32(bits.TrailingZeros64(startBits)), offset+uint32(bits.TrailingZeros64(endBits))
-			startBits, endBits = startBits&(startBits-1), endBits&(endBits-1)
+// listEdgesGo writes the positions of the set bits. It writes in whole dozens, past
+// the end if need be, so that its loop is predictable. It is the kernel's oracle.
+func listEdgesGo(starts, ends []uint32, blocks []edges) {
+	const dozen = 12
+	for i, block := range blocks {
+		offset, startBits, endBits := uint32(i*blockSize), block.starts, block.ends
+		for at := 0; startBits|endBits != 0; at += dozen {
+			s, e := (*[dozen]uint32)(starts[at:]), (*[dozen]uint32)(ends[at:])
+			write := func(i int) {
+				s[i], e[i] = offset+uint32(bits.TrailingZeros64(startBits)), offset+uint32(bits.TrailingZeros64(endBits))
+				startBits, endBits = startBits&(startBits-1), endBits&(endBits-1)
+			}
+			write(0)
+			write(1)
+			write(2)
+			write(3)
+			write(4)
+			write(5)
+			write(6)
+			write(7)
+			write(8)
+			write(9)
+			write(10)
+			write(11)
 		}
-		write(0)
-		write(1)
-		write(2)
-		write(3)
-		write(4)
-		write(5)
-		write(6)
-		write(7)
-		write(8)
-		write(9)
-		write(10)
-		write(11)
-		if startBits|endBits == 0 {
-			return
-		}
-		starts, ends = starts[edgesAtOnce:], ends[edgesAtOnce:]
+		starts, ends = starts[bits.OnesCount64(block.starts):], ends[bits.OnesCount64(block.ends):]
 	}
 }

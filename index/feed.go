@@ -28,8 +28,9 @@ type feed struct {
 	inFlight  *semaphore.Weighted // bytes of text, so that huge documents go one at a time
 	spare     chan *batch
 
-	mu      sync.Mutex
-	filling *batch
+	mu         sync.Mutex
+	filling    *batch
+	usualItems int
 }
 
 func newFeed(x *Index) *feed {
@@ -62,7 +63,7 @@ func (f *feed) add(document *Document, started chan<- struct{}) *batch {
 		select {
 		case f.filling = <-f.spare:
 		default:
-			f.filling = new(batch)
+			f.filling = &batch{items: make([]item, 0, f.usualItems)}
 		}
 		select {
 		case started <- struct{}{}:
@@ -75,7 +76,7 @@ func (f *feed) add(document *Document, started chan<- struct{}) *batch {
 	if b.bytes += int64(len(document.Text)); len(b.items) < f.mostItems && b.bytes < f.mostBytes {
 		return nil
 	}
-	f.filling = nil
+	f.filling, f.usualItems = nil, min(len(b.items)*5/4, f.mostItems)
 	return b
 }
 

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"slices"
 
 	"github.com/simidx/simidx/internal/parallel"
 )
@@ -184,8 +183,11 @@ func (x *Index) prepare(ctx context.Context, b *batch, r *rule, before func(cont
 		repeats.find(ctx, w, b.items)
 		w.release()
 	}
-	const bytesInAWord = 6
-	b.shingles = slices.Grow(b.shingles, int(min(b.bytes/bytesInAWord, largestPooled)))
+	// Room that is never touched costs nothing, and growing costs a copy. This much
+	// serves Chinese, with its token in every three bytes.
+	if room := int(min(b.bytes/2, largestPooled)); cap(b.shingles) < room*3/4 {
+		b.shingles = make([]uint64, 0, room)
+	}
 	for i := range b.items {
 		if it := &b.items[i]; it.err == nil && !it.refused && it.repeated == nil {
 			b.shingles = x.analyse(&it.subject, b.shingles)

@@ -1,0 +1,9 @@
+//go:build purego || !amd64
+
+package analysis
+
+func listEdges(starts, ends []uint32, blocks []edges) { listEdgesGo(starts, ends, blocks) }
+
+func hashPadded(hashes []uint64, text []byte, starts, ends []uint32) (anyLonger bool) {
+	return hashPaddedGo(hashes, text, starts, ends)
+}
