@@ -14,6 +14,9 @@ import (
 // linger is how long a batch that is not full waits for more documents.
 const linger = 5 * time.Millisecond
 
+// itemBytes is the length of text that takes as much memory, with its shingles, as an item.
+const itemBytes = 256
+
 type batch struct {
 	items    []item
 	shingles []uint64 // of all the items
@@ -34,7 +37,8 @@ type feed struct {
 }
 
 func newFeed(x *Index) *feed {
-	f := &feed{mostItems: 256 * x.options.Workers, mostBytes: int64(128<<10) * int64(x.options.Workers), budget: x.share(inFlightShare) + 1}
+	f := &feed{mostItems: 256 * x.options.Workers, mostBytes: int64(160<<10) * int64(x.options.Workers), budget: x.share(inFlightShare) + 1}
+	f.mostBytes = min(f.mostBytes, max(f.budget/6, 64<<10))
 	if x.store.Remote() {
 		f.mostItems, f.mostBytes = 2048, 4<<20
 	}
@@ -73,7 +77,7 @@ func (f *feed) add(document *Document, started chan<- struct{}) *batch {
 	b := f.filling
 	b.items = append(b.items, item{})
 	b.items[len(b.items)-1].Document = *document
-	if b.bytes += int64(len(document.Text)); len(b.items) < f.mostItems && b.bytes < f.mostBytes {
+	if b.bytes += int64(len(document.Text)) + itemBytes; len(b.items) < f.mostItems && b.bytes < f.mostBytes {
 		return nil
 	}
 	f.filling, f.usualItems = nil, min(len(b.items)*5/4, f.mostItems)

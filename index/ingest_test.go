@@ -157,8 +157,15 @@ func TestContainsMissesNothing(t *testing.T) {
 		part := reference[:len(reference)*(60+random.IntN(41))/100]
 		records = append(records, strings.Join(slices.Concat(text(200), part, text(200)), " "))
 	}
-	against := fresh(t, byWord, numbered(references...)...)
-	for i, outcome := range ingest(t, throwaway(t, byWord), numbered(records...), index.IngestOptions{Against: against, Contains: true, AgainstOnly: true}) {
+	scoped := func(texts []string) []index.Document {
+		documents := numbered(texts...)
+		for i := range documents {
+			documents[i].Scope = "s"
+		}
+		return documents
+	}
+	against := fresh(t, byWord, scoped(references)...)
+	for i, outcome := range ingest(t, throwaway(t, byWord), scoped(records), index.IngestOptions{Against: against, Contains: true, AgainstOnly: true}) {
 		best, has := 0.0, map[string]bool{}
 		for word := range strings.FieldsSeq(records[i]) {
 			has[word] = true

@@ -43,6 +43,7 @@ func (o *overlaps) add(number uint32, shingles []uint64, scope string) {
 		return
 	}
 	salt := saltOf(scope)
+	o.postings.prefetch(shingles, salt)
 	for _, shingle := range shingles {
 		o.postings.add(shingle^salt, uint32(len(o.texts)), o.longest)
 	}
@@ -76,6 +77,7 @@ func (o *overlaps) load(ctx context.Context, x *Index, next uint32) error {
 func (o *overlaps) possible(set *minhash.Set, s *search) (found []candidate) {
 	salt, size := saltOf(s.subject.Scope), set.Len()
 	lists := make([]postingList, 0, size)
+	o.postings.prefetch(set.Distinct(), salt)
 	for _, shingle := range set.Distinct() {
 		if list := o.postings.list(shingle ^ salt); list.count > 0 {
 			lists = append(lists, *list)

@@ -54,6 +54,17 @@ func (p *postings) reserve(n int, budget int64) bool {
 	return true
 }
 
+// prefetch starts loading the lists of the first few shingles.
+func (p *postings) prefetch(shingles []uint64, salt uint64) {
+	var lists [128]*uint32
+	if shingles = shingles[:min(len(shingles), len(lists))]; p.lists != nil {
+		for i, shingle := range shingles {
+			lists[i] = &p.lists[uint32((shingle^salt)>>32)>>(p.shift&31)].tag
+		}
+		memory.Prefetch(lists[:len(shingles)])
+	}
+}
+
 // add posts a text under a shingle. A list past longest only counts its members.
 func (p *postings) add(shingle uint64, text, longest uint32) {
 	list := p.list(shingle)

@@ -19,6 +19,9 @@ import (
 // starts the stored fingerprint.
 const analysisVersion = 1
 
+// hashSeed is part of the analysis. Every seed has the same recall.
+const hashSeed = 1
+
 // Settings are the analysis that an index was made with.
 type Settings struct {
 	Shingle string          `json:"shingle"`
@@ -81,7 +84,7 @@ func (x *Index) negotiate(encoded, fingerprint string) (storage.Analysis, error)
 		asked := Settings{shingler.String(), specsOf(filters)}
 		unknown := func(spec analysis.Spec) bool { return !slices.Contains(stored.Filters, spec) }
 		if asked.Shingle != stored.Shingle || slices.ContainsFunc(asked.Filters, unknown) {
-			return storage.Analysis{}, fmt.Errorf("%w: the index was made with %v, not %v; leave the settings out, or make another index", ErrSettings, stored, asked)
+			return storage.Analysis{}, fmt.Errorf("%w: the index was made with %v, not %v; use its own settings, or make another index", ErrSettings, stored, asked)
 		}
 		if filters, err = x.options.filtersFor(stored.Filters); err != nil {
 			return storage.Analysis{}, err
@@ -90,7 +93,7 @@ func (x *Index) negotiate(encoded, fingerprint string) (storage.Analysis, error)
 	if shingler.Analyzer, err = analysis.New(filters...); err != nil {
 		return storage.Analysis{}, fmt.Errorf("%w: %w", ErrInvalid, err)
 	}
-	x.analyst = analyst{shingler, minhash.NewHasher(0)}
+	x.analyst = analyst{shingler, minhash.NewHasher(hashSeed)}
 	settings, err := json.Marshal(x.settings())
 	return storage.Analysis{
 		Settings:    string(settings),

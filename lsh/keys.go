@@ -81,17 +81,26 @@ func Collision(jaccard float64, depth int) float64 {
 // A Plan is how to search for one threshold.
 type Plan struct {
 	// Depth is the deepest at which a pair exactly at the threshold collides 99
-	// times in 100. It is zero below about 0.25, where buckets cannot serve.
+	// times in 100. It is zero below about 0.27, where buckets cannot serve.
 	Depth int
 	// Agreement is the least that a candidate's sketch must have: 3.5 standard
 	// deviations below that of a pair at the threshold.
 	Agreement int
 }
 
+// leastCollision leaves room for the sketch's misses, except at depth 2: that must
+// serve the common threshold 0.5, as depth 1 reads many times as much.
+func leastCollision(depth int) float64 {
+	if depth == 2 {
+		return 0.9899
+	}
+	return 0.992
+}
+
 // PlanFor returns the plan for a threshold between 0 and 1.
 func PlanFor(threshold float64) Plan {
 	depth := MaxDepth
-	for depth > 0 && Collision(threshold, depth) < 0.9899 {
+	for depth > 0 && Collision(threshold, depth) < leastCollision(depth) {
 		depth--
 	}
 	agree := threshold + (1-threshold)/16

@@ -28,9 +28,17 @@ type Table struct {
 // Keys returns the keys in the order they were appended.
 func (t *Table) Keys() []uint64 { return t.keys }
 
-// Bytes returns about how much memory the table holds.
-func (t *Table) Bytes() int {
-	return 8*cap(t.keys) + 4*len(t.slots) + 24*cap(t.shared) + 16*t.posted
+// Bytes returns about how much memory the table holds with some more keys. It
+// grows in leaps.
+func (t *Table) Bytes(more int) int {
+	keys, slots := cap(t.keys), len(t.slots)
+	if len(t.keys)+more > keys {
+		keys = max(2*keys, len(t.keys)+more)
+	}
+	if t.depth != 0 && len(t.keys)+more >= slots/2 {
+		slots = 1 << sizeBitsFor(len(t.keys)+more)
+	}
+	return 8*keys + 4*slots + 24*cap(t.shared) + 16*t.posted
 }
 
 // Reset empties the table, keeping its depth and memory.
@@ -63,11 +71,16 @@ func (t *Table) Append(keys ...uint64) {
 	}
 }
 
-func (t *Table) rebuild(depth int) {
-	sizeBits := max(bits.Len(uint(len(t.keys)))+1, 7)
+func sizeBitsFor(keys int) int {
+	sizeBits := max(bits.Len(uint(keys))+1, 7)
 	if sizeBits < 22 {
 		sizeBits |= 1 // while memory is cheap, grow fourfold and rebuild half as often
 	}
+	return sizeBits
+}
+
+func (t *Table) rebuild(depth int) {
+	sizeBits := sizeBitsFor(len(t.keys))
 	*t = Table{keys: t.keys, depth: depth, free: freeBits[depth], shift: uint8(64 - sizeBits)}
 	t.slots = memory.Make[uint32](1 << sizeBits)
 	t.insertFrom(0)

@@ -24,7 +24,7 @@ import (
 // init slows every start of a program that links it.
 const (
 	modelKind    = "ratings"
-	modelVersion = 2
+	modelVersion = 1
 )
 
 // Save writes the model, ratings included, to a file that appears whole or not at all.

@@ -96,11 +96,19 @@ const (
 
 // NewScorer checks the options. It does no work on the query yet.
 func NewScorer(query string, options Options) (*Scorer, error) {
-	want, order, err := options.wanted()
-	if err != nil {
+	s := new(Scorer)
+	if err := s.Reset(query, options); err != nil {
 		return nil, err
 	}
-	return &Scorer{options: options, want: want, order: order, text: query}, nil
+	return s, nil
+}
+
+// Reset makes the Scorer, which may be the zero value, what [NewScorer] would
+// return, and keeps its memory.
+func (s *Scorer) Reset(query string, options Options) (err error) {
+	s.text, s.options, s.shingled, s.counted = query, options, false, false
+	s.want, s.order, err = options.wanted()
+	return err
 }
 
 // Clone returns a Scorer for another goroutine. It may be called while s is in use.

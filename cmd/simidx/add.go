@@ -26,7 +26,7 @@ can be repeated.`,
 	input := addInputFlags(cmd)
 	replace := cmd.Flags().Bool("replace", false, "replace a stored document that has the same id")
 	cmd.RunE = func(cmd *cobra.Command, paths []string) (err error) {
-		input.options.Exported = true
+		input.options.Confirm = true
 		stream, err := a.openStream(paths, input.options)
 		if err != nil {
 			return err
@@ -105,7 +105,7 @@ func (a *app) addAll(ctx context.Context, x *index.Index, stream *stream, ids in
 // explain says what an add that failed has stored.
 func (n addition) explain(err error) error {
 	if _, inInput := errors.AsType[*records.Error](err); inInput || errors.Is(err, index.ErrExists) {
-		return fmt.Errorf("%w\n%v before that, and none after; running again adds the rest", suggestReplace(err), n)
+		return fmt.Errorf("%w\n%v before that, and none after; once that is mended, running again adds the rest", suggestReplace(err), n)
 	}
 	return fmt.Errorf("%w\nsome records may be stored; running again adds the rest", err)
 }

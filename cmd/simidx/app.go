@@ -14,6 +14,7 @@ import (
 	"github.com/simidx/simidx/analysis"
 	"github.com/simidx/simidx/analysis/filters"
 	"github.com/simidx/simidx/index"
+	"github.com/simidx/simidx/internal/parallel"
 	"github.com/simidx/simidx/minhash"
 )
 
@@ -88,7 +89,7 @@ func version() string {
 }
 
 // leastMemory leaves some room beside the program itself.
-const leastMemory = 64 << 20
+const leastMemory = 128 << 20
 
 func (a *app) checkFlags(cmd *cobra.Command) error {
 	flags, o := cmd.Flags(), &a.options
@@ -99,10 +100,12 @@ func (a *app) checkFlags(cmd *cobra.Command) error {
 		return usageError(cmd.CommandPath(), "--workers %d is not between 1 and 1024", o.Workers)
 	}
 	memory, err := humanize.ParseBytes(a.memoryFlag)
-	if err != nil || memory < leastMemory || memory > 1<<50 {
-		return usageError(cmd.CommandPath(), "--memory %q is not a size of at least 64MiB, such as 2GiB", a.memoryFlag)
+	if err != nil || memory < 1<<20 || memory > 1<<50 {
+		return usageError(cmd.CommandPath(), "--memory %q is not a size such as 512MiB or 2GiB", a.memoryFlag)
+	} else if memory < leastMemory {
+		a.console.note("using --memory 128MiB, the least that simidx works in")
 	}
-	a.limitMemory(int64(memory))
+	a.limitMemory(max(int64(memory), leastMemory))
 	if o.Wait == 0 {
 		o.Wait = -1
 	}
@@ -118,15 +121,18 @@ func (a *app) checkFlags(cmd *cobra.Command) error {
 
 // limitMemory makes the collector keep to the budget, and be lazy well below it.
 func (a *app) limitMemory(budget int64) {
-	const program = 24 << 20                      // code, and what else the runtime does not count
-	a.options.Memory = (budget - program) / 8 * 7 // the rest is allocated while a collection runs
-	debug.SetMemoryLimit(a.options.Memory)
+	const program = 24 << 20           // code, and what else the runtime does not count
+	const buffers = 8 << 20            // for the input that one worker has in hand
+	heap := (budget - program) / 8 * 7 // the rest is allocated while a collection runs
+	debug.SetMemoryLimit(heap)
+	a.options.Workers = min(parallel.Workers(a.options.Workers), int(heap/4/buffers))
+	a.options.Memory = heap - buffers*int64(a.options.Workers)
 	if os.Getenv("GOGC") == "" {
 		// A small job needs no collection at all: the first comes at 32 MB.
 		debug.SetGCPercent(800)
 		runtime.AddCleanup(new([64]byte), func(percent int) { debug.SetGCPercent(percent) }, 200)
 	}
-	if a.options.Workers > 0 && a.options.Workers < runtime.GOMAXPROCS(0) {
+	if a.options.Workers < runtime.GOMAXPROCS(0) {
 		runtime.GOMAXPROCS(a.options.Workers)
 	}
 }

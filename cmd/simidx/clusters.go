@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -22,7 +23,10 @@ func (a *app) clustersCommand() *cobra.Command {
 		Use:   "clusters [INPUT...]",
 		Short: "Group near-duplicates",
 		Long: `Group the records of files, or else the index's documents, as dedup would: the first
-is the one to keep, and each member is at or above the threshold with it.`,
+is the one to keep, and each member is at or above the threshold with it.
+
+With --transitive a member needs only to match another member. Its score is with
+that one, which the last column names ("via" in JSON).`,
 		Example: `  simidx clusters corpus.jsonl --html clusters.html
   simidx clusters --index corpus.idx --transitive --json`,
 		RunE: func(cmd *cobra.Command, paths []string) error {
@@ -81,11 +85,14 @@ func (a *app) cluster(ctx context.Context, x *index.Index, paths []string, strea
 	}
 
 	p := a.printer("keep", "member", "jaccard")
+	if f.options.Transitive {
+		p.header = append(p.header, "with")
+	}
 	clusters, members := 0, 0
 	for cluster, err := range x.Clusters(ctx, f.options) {
 		if a.console.stopProgress(); err != nil {
 			return err
-		} else if err := printCluster(p, cluster); err != nil {
+		} else if err := printCluster(p, cluster, f.options.Transitive); err != nil {
 			return err
 		}
 		clusters, members = clusters+1, members+len(cluster.Members)
@@ -94,19 +101,28 @@ func (a *app) cluster(ctx context.Context, x *index.Index, paths []string, strea
 		return err
 	}
 	a.console.stopProgress()
-	a.console.note("read %s in %s: %s with %s", count(findings.records, "record"), a.elapsed(), count(clusters, "cluster"), count(members, "duplicate"))
+	summary := fmt.Sprintf("read %s in %s: %s with %s", count(findings.records, "record"), a.elapsed(), count(clusters, "cluster"), count(members, "duplicate"))
+	if stream != nil {
+		_ = stream.settle()
+		summary += stream.passedOver()
+	}
+	a.console.note("%s", summary)
 	for _, note := range findings.notes() {
 		a.console.note("%s", note)
 	}
 	return nil
 }
 
-func printCluster(p *printer, cluster index.Cluster) error {
+func printCluster(p *printer, cluster index.Cluster, transitive bool) error {
 	if p.encoder != nil {
 		return p.encoder.Encode(cluster)
 	}
 	for _, member := range cluster.Members {
-		if err := p.row(cluster.Keep, member.ID, p.number(member.Jaccard)); err != nil {
+		cells := []string{cluster.Keep, member.ID, p.number(member.Jaccard)}
+		if transitive {
+			cells = append(cells, cmp.Or(member.Via, cluster.Keep))
+		}
+		if err := p.row(cells...); err != nil {
 			return err
 		}
 	}

@@ -1,16 +1,15 @@
 package main
 
 import (
-	"context"
-	"errors"
+	"cmp"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/simidx/simidx/index"
-	"github.com/simidx/simidx/internal/records"
 )
 
 type dedupFlags struct {
@@ -40,7 +39,7 @@ once it has exited 0.`,
   simidx dedup train.jsonl -o safe.jsonl --against tests.idx --contains`,
 		Args: arguments(1, -1, "one or more files or folders, or - for standard input"),
 		RunE: func(cmd *cobra.Command, paths []string) error {
-			if problem := f.conflict(a, paths); problem != "" {
+			if problem := cmp.Or(f.conflict(a), f.misplaced(a, cmd)); problem != "" {
 				return usageError(cmd.CommandPath(), "%s", problem)
 			}
 			return a.dedup(cmd.Context(), paths, f)
@@ -64,8 +63,7 @@ once it has exited 0.`,
 }
 
 // conflict says what is wrong with the flags together, if anything.
-func (f *dedupFlags) conflict(a *app, paths []string) string {
-	parquet := f.input.options.Format == "parquet" || slices.ContainsFunc(paths, func(path string) bool { return hasExtension(path, ".parquet") })
+func (f *dedupFlags) conflict(a *app) string {
 	switch {
 	case !slices.Contains(keepChoices, f.keep):
 		return fmt.Sprintf("--keep %q is not first, last or longest", f.keep)
@@ -77,173 +75,46 @@ func (f *dedupFlags) conflict(a *app, paths []string) string {
 		return "--index and --against name the same index; --index alone checks against it too"
 	case f.countAsWritten && !a.indexTyped:
 		return "--stream needs --index; without one, records are passed on as they come anyway"
-	case f.countAsWritten && (f.output != "" && f.output != "-" || f.keep != "first" || parquet):
-		return "--stream writes each record to standard output as it comes, so it cannot go with -o, --keep or Parquet"
-	case f.output != "" && (sameFile(f.output, f.report) || sameFile(f.output, f.html)) || f.report != "" && sameFile(f.report, f.html):
-		return "-o, --report and --html must name different files"
+	case f.countAsWritten && (f.output != "" && f.output != "-" || f.keep != "first"):
+		return "--stream writes each record to standard output as it comes, so it cannot go with -o or --keep"
 	}
 	return ""
 }
 
-// A dedupRun is one run of dedup.
-type dedupRun struct {
-	*dedupFlags
-	stream   *stream
-	out      *records.Output
-	findings *findings
-	options  index.Options
-}
-
-func (a *app) dedup(ctx context.Context, paths []string, f *dedupFlags) (err error) {
-	r := &dedupRun{dedupFlags: f, options: a.options}
-	f.input.options.Reread = f.keep != "first"
-	if r.stream, err = a.openStream(paths, f.input.options); err != nil {
-		return err
-	}
-	defer closeInto(&err, r.stream)
-	if r.out, err = r.stream.NewOutput(f.output, os.Stdout); err != nil {
-		return err
-	}
-	defer r.out.Abort()
-	if a.indexTyped && r.out.Replaces() && !f.replaceFile {
-		return fmt.Errorf("%s exists, and the index would hide the records that it got from an earlier run; name another file, or give --force", f.output)
-	}
-	if r.findings, err = newFindings(r.stream.Input, f.report, f.html); err != nil {
-		return err
-	}
-	defer r.findings.abort()
-	r.findings.byContainment = f.ingest.Contains
-
-	indexes := int64(1)
-	if f.against != "" && !f.ingest.AgainstOnly {
-		indexes++
-	}
-	if f.keep != "first" {
-		indexes++
-	}
-	r.options.Memory /= indexes
-	if f.against != "" {
-		if f.ingest.Against, err = a.open(ctx, f.against, reading, r.options); err != nil {
-			return err
-		}
-		defer closeInto(&err, f.ingest.Against)
-		r.options = analysedLike(f.ingest.Against, r.options)
-	}
-	x, err := a.openWorkspace(ctx, r.options)
-	if err != nil {
-		return err
-	}
-	defer closeInto(&err, x)
-	r.findings.describe(paths, f.ingest.Threshold, x)
-
-	if f.output != "" || !isTerminal(os.Stdout) {
-		a.console.startProgress(r.stream.Progress)
-	}
-	switch {
-	case f.countAsWritten:
-		err = r.passOn(ctx, x)
-	case a.indexTyped:
-		if err = r.remember(ctx, x); closedPipe(err) {
-			err = errCutShort
-		}
-	default:
-		err = r.writeAll(ctx, x)
-	}
-	if a.console.stopProgress(); err == nil {
-		r.summarise(a)
-	}
-	return err
-}
-
-// remember stores the run's records only once its output is safe.
-func (r *dedupRun) remember(ctx context.Context, x *index.Index) error {
-	return x.Transaction(ctx, func(tx *index.Index) error {
-		if err := r.writeAll(ctx, tx); err != nil {
-			return err
-		}
-		if info, err := os.Stdout.Stat(); r.output == "" && err == nil && info.Mode().IsRegular() {
-			return os.Stdout.Sync()
-		}
-		return nil
-	})
-}
-
-func (r *dedupRun) writeAll(ctx context.Context, x *index.Index) error {
-	decide := r.keepFirst
-	if r.keep != "first" {
-		decide = r.keepChosen
-	}
-	if err := decide(ctx, x); err != nil {
-		return err
-	}
-	if err := r.findings.commit(); err != nil {
-		return err
-	}
-	return r.out.Commit()
-}
-
-func (r *dedupRun) write(batch *records.Batch, keep []bool) error {
-	defer batch.Release()
-	return r.out.Write(batch, keep)
-}
-
-func (r *dedupRun) take(outcome *index.Outcome) error {
-	if err := r.findings.add(outcome); err != nil {
-		return err
-	}
-	return r.stream.advance(outcome.Kept())
-}
-
-func (r *dedupRun) keepFirst(ctx context.Context, x *index.Index) error {
-	r.stream.finished = r.write
-	for outcome, err := range x.Ingest(ctx, r.stream.documents(ctx), r.ingest) {
-		if err != nil {
-			return r.stream.blame(err)
-		} else if err := r.take(&outcome); err != nil {
-			return err
-		}
-	}
-	return r.stream.settle()
-}
-
-// passOn writes each run of records before the index remembers it.
-func (r *dedupRun) passOn(ctx context.Context, x *index.Index) (err error) {
-	// The index still reads a batch after its delivery, so none is released.
-	r.stream.finished = r.out.Write
-	r.ingest.Deliver = func(outcomes []index.Outcome) error {
-		for i := range outcomes {
-			if err := r.take(&outcomes[i]); err != nil {
-				return err
+// misplaced says what is wrong with the paths to write to, if anything.
+func (f *dedupFlags) misplaced(a *app, cmd *cobra.Command) string {
+	taken := [][2]string{{"--index", a.indexFlag}, {"--against", f.against}}
+	for _, name := range []string{"against", "output", "report", "html"} {
+		flag := cmd.Flags().Lookup(name)
+		switch path := flag.Value.String(); {
+		case path == "" && flag.Changed:
+			return "--" + name + " is empty"
+		case path == "" || name == "against" || name == "output" && path == "-":
+		case path == "-":
+			return "--" + name + " takes a file; /dev/stdout is standard output"
+		default:
+			for _, other := range taken {
+				if within(path, other[1]) {
+					return fmt.Sprintf("--%s must lie outside %s: they need different files and folders", name, other[0])
+				}
 			}
-		}
-		if s := r.stream; s.batch != nil && len(s.keep) > 0 {
-			if err := r.out.Write(s.batch, append(slices.Clip(s.keep), make([]bool, len(s.batch.Records)-len(s.keep))...)); err != nil {
-				return err
-			}
-			clear(s.keep) // written already
-		}
-		return r.out.Flush()
-	}
-	for _, failure := range x.Ingest(ctx, r.stream.documents(ctx), r.ingest) {
-		if failure != nil {
-			err = r.stream.blame(failure)
+			taken = append(taken, [2]string{"--" + name, path})
 		}
 	}
-	if err == nil {
-		if err = r.stream.settle(); err == nil {
-			err = r.out.Commit()
-		}
-	}
-	// An endless input ends with an interrupt, and its drops are final all the same.
-	return errors.Join(err, r.findings.commit())
+	return ""
 }
 
-func (r *dedupRun) summarise(a *app) {
-	f := r.findings
-	dropped := f.identical + f.near
-	a.console.note("read %s in %s: kept %s, dropped %s (%s identical, %s near)%s",
-		count(f.records, "record"), a.elapsed(), comma(f.records-dropped), comma(dropped), comma(f.identical), comma(f.near), r.stream.passedOver())
-	for _, note := range f.notes() {
-		a.console.note("%s", note)
+// within reports whether a path is another one, or lies below it. Neither need exist.
+func within(path, other string) bool {
+	if other == "" || path == os.DevNull {
+		return false
 	}
+	path, _ = filepath.Abs(path)
+	other, _ = filepath.Abs(other)
+	for ; !sameLocation(path, other); path = filepath.Dir(path) {
+		if path == filepath.Dir(path) {
+			return false
+		}
+	}
+	return true
 }

@@ -206,3 +206,20 @@ func TestMisplacedAddressKeepsItsPassword(t *testing.T) {
 		}
 	}
 }
+
+func TestOutputsSpoilNothing(t *testing.T) {
+	sh := newShell(t)
+	sh.write("in.jsonl", jsonLines("a"))
+	sh.ok("add", "in.jsonl")
+	sh.fails("outside --against", "dedup", "in.jsonl", "--against", ".simidx", "-o", ".simidx/simidx.json")
+	sh.fails("outside --output", "dedup", "in.jsonl", "-o", "out/", "--report", "out/in.jsonl")
+	sh.fails("--against is empty", "dedup", "in.jsonl", "--against", "")
+
+	sh.write("texts/a.txt", "same")
+	sh.write("texts/b.txt", "same")
+	sh.ok("dedup", "texts", "-o", "clean/", "--keep", "last")
+	sh.fails("new or empty folder", "dedup", "texts", "-o", "clean/")
+
+	sh.write("stray.tsv", "id\ttext\n1\t\"open\n2\tb\n3\tan inch\"\n")
+	sh.fails("plain-tsv", "dedup", "stray.tsv")
+}

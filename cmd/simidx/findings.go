@@ -5,7 +5,6 @@ import (
 	"encoding/csv"
 	"encoding/json"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -187,11 +186,4 @@ func (f *findings) abort() {
 
 func hasExtension(path, extension string) bool {
 	return strings.EqualFold(filepath.Ext(path), extension)
-}
-
-// sameFile reports whether two paths, which need not exist, lead to one file.
-func sameFile(a, b string) bool {
-	first, _ := filepath.Abs(a)
-	second, _ := filepath.Abs(b)
-	return b != "" && a != os.DevNull && sameLocation(first, second)
 }

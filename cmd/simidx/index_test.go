@@ -90,7 +90,7 @@ func TestPairsAndClusters(t *testing.T) {
 		}
 		expect(t, run("pairs"), "0\t1\t0.9\n1\t2\t0.9\n")
 		expect(t, run("clusters --json"), `{"keep":"0","members":[{"id":"1","jaccard":0.9}]}`+"\n")
-		expect(t, run("clusters --transitive --html page.html"), "0\t1\t0.9\n0\t2\t0.9\n")
+		expect(t, run("clusters --transitive --html page.html"), "0\t1\t0.9\t0\n0\t2\t0.9\t1\n")
 		mentions(t, sh.read("page.html"), "w19")
 	}
 }
@@ -105,4 +105,32 @@ func TestHelpVersionAndCompletion(t *testing.T) {
 	mentions(t, sh.ok("--version").stdout, "simidx version")
 	mentions(t, sh.ok("completion", "bash").stdout, "__start_simidx")
 	mentions(t, sh.ok("__complete", "dedup", "--keep", "").stdout, "longest")
+}
+
+func TestMisspeltFieldStoresNothing(t *testing.T) {
+	sh := newShell(t)
+	sh.piping(jsonLines("precious")).ok("add", "-")
+	before, input := sh.ok("export").stdout, `{"id":0,"body":"b","tenant":"t"}`+"\n"
+	sh.write("in.jsonl", input)
+	for _, flags := range []string{"--replace", "--text-field body --scope-field tenent --replace", "--text-field body --id-field ident"} {
+		for _, path := range []string{"in.jsonl", "-"} {
+			sh.piping(input).fails("the fields are", strings.Fields("add "+path+" "+flags)...)
+		}
+	}
+	expect(t, sh.ok("export").stdout, before)
+	expect(t, sh.fails("body", "dedup", "in.jsonl").stdout, "")
+
+	late := strings.Repeat(`{"other":"field"}`+"\n", 40_000) + jsonLines("at last")
+	sh.write("late.jsonl", late)
+	expect(t, sh.ok("dedup", "late.jsonl").stdout == late, true)
+}
+
+func TestADataSetsOwnScopeHidesNothing(t *testing.T) {
+	sh := newShell(t).piping(`{"id":"q","scope":"math","text":"what is two and two"}`)
+	mentions(t, sh.ok("add", "-").stderr, "--scope-field scope")
+	expect(t, sh.ok("dedup", "-", "--against", ".simidx", "--contains").stdout, "")
+
+	sh.ok("add", "-", "--scope-field", "scope", "-i", "scoped")
+	mentions(t, sh.ok("dedup", "-", "--against", "scoped").stderr, "have scopes")
+	mentions(t, sh.run("query", "what is two and two", "-i", "scoped").stderr, "--scope")
 }

@@ -181,5 +181,8 @@ func (s *stream) passedOver() (summary string) {
 	if s.unknown > 0 {
 		summary += fmt.Sprintf("; could not read %s", count(s.unknown, "file"))
 	}
+	if s.UnusedScope() {
+		summary += "\nthe field \"scope\" was not used; --scope-field scope keeps its values apart"
+	}
 	return summary
 }

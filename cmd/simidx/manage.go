@@ -62,7 +62,7 @@ func (a *app) checkCommand() *cobra.Command {
 		err := a.withIndex(ctx, how, func(x *index.Index) (err error) {
 			if *repair {
 				if err := x.Repair(ctx); err != nil {
-					return fmt.Errorf("cannot repair the index, which takes readable documents: %w", err)
+					return err
 				}
 			}
 			if err := x.Check(ctx); err != nil {

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"github.com/simidx/simidx/index"
 )
@@ -32,7 +34,11 @@ func (a *app) open(ctx context.Context, location string, how access, options ind
 	if options.Backend, err = backendFor(location); err != nil {
 		return nil, err
 	}
-	return index.Open(ctx, location, options)
+	x, err := index.Open(ctx, location, options)
+	if errors.Is(err, index.ErrSettings) && options.Backend == nil {
+		err = fmt.Errorf("%s: %w", location, err)
+	}
+	return x, err
 }
 
 // withIndex runs work on the command's index.
@@ -60,6 +66,7 @@ func (a *app) withCorpus(ctx context.Context, paths []string, flags *inputFlags,
 	if len(paths) == 0 {
 		return a.withIndex(ctx, reading, work)
 	}
+	flags.options.Confirm = true
 	stream, err := a.openStream(paths, flags.options)
 	if err != nil {
 		return err
@@ -77,6 +84,9 @@ func (a *app) withCorpus(ctx context.Context, paths []string, flags *inputFlags,
 	if _, err := a.addAll(ctx, x, stream, ids); err != nil {
 		return err
 	}
+	if passed := strings.TrimLeft(stream.passedOver(), "; \n"); passed != "" {
+		a.console.note("%s", passed)
+	}
 	return work(x)
 }
 
@@ -84,6 +94,15 @@ func (a *app) withCorpus(ctx context.Context, paths []string, flags *inputFlags,
 func analysedLike(other *index.Index, options index.Options) index.Options {
 	options.Shingle, options.Filters = other.Shingler().String(), other.Shingler().Analyzer.Filters()
 	return options
+}
+
+// startsWithScope reports whether an index's first document has a scope, which is
+// enough for a hint.
+func startsWithScope(ctx context.Context, x *index.Index) bool {
+	for document := range x.Documents(ctx) {
+		return document.Scope != ""
+	}
+	return false
 }
 
 func sameLocation(a, b string) bool {

@@ -93,7 +93,7 @@ func (p *printer) number(value float64) string {
 
 // snippet is the start of a text, on one line.
 func snippet(text string) string {
-	const longest = 60
+	const longest = 40
 	if len(text) > 4*longest {
 		text = text[:diff.Boundary(text, 4*longest)]
 	}

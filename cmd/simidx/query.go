@@ -6,13 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/simidx/simidx/index"
-	"github.com/simidx/simidx/internal/diff"
 	"github.com/simidx/simidx/internal/parallel"
 	"github.com/simidx/simidx/internal/records"
 	"github.com/simidx/simidx/rerank"
@@ -87,6 +86,12 @@ func (f *queryFlags) check(cmd *cobra.Command, args []string) (err error) {
 	if sources != 1 || len(args) == 0 && f.file+f.id+f.batch == "" {
 		return errors.New("give one of TEXT, --file, --id and --batch")
 	}
+	if slices.Equal(args, []string{"-"}) {
+		f.file = "-"
+	}
+	if cmd.Flags().Changed("scope") && f.input.options.ScopeField != "" {
+		return errors.New("--scope and --scope-field both name the scope to search; give one")
+	}
 	if !(o.Threshold >= 0 && o.Threshold <= 1) {
 		return fmt.Errorf("--threshold %v is not between 0 and 1", o.Threshold)
 	}
@@ -143,6 +148,8 @@ func (a *app) query(ctx context.Context, f *queryFlags, args []string, scopeType
 	}
 	if err != nil || p.hits > 0 {
 		return err
+	} else if local, ok := x.(*index.Index); ok && f.options.Scope == "" && f.id == "" && startsWithScope(ctx, local) {
+		return fmt.Errorf("%w among the documents with no scope; name one with --scope, or try --contains", errNoMatch)
 	} else if f.options.Contains {
 		return fmt.Errorf("%w: no document has a share of %v of the text; try a lower --threshold", errNoMatch, f.options.Threshold)
 	}
@@ -209,67 +216,4 @@ func (a *app) queryBatch(ctx context.Context, x searchable, f *queryFlags, p *hi
 		}
 	}
 	return nil
-}
-
-type hitPrinter struct {
-	*printer
-	console  *console
-	showWork bool
-	hits     int
-}
-
-func (p *hitPrinter) printAll(ctx context.Context, found answer) error {
-	if w := found.Work; p.showWork {
-		p.console.note("work: depth %d, %d bucket entries, %d candidates, %d compared, %d at the threshold", w.Depth, w.Entries, w.Candidates, w.Compared, w.Matches)
-	}
-	for i := range found.Hits {
-		p.hits++
-		printHit := p.printRow
-		if p.encoder != nil {
-			printHit = p.printJSON
-		}
-		if err := printHit(ctx, &found, &found.Hits[i]); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (p *hitPrinter) printJSON(_ context.Context, found *answer, hit *index.Hit) error {
-	line, err := hit.MarshalWith(struct {
-		Query string `json:"query,omitempty"`
-		ID    string `json:"id"`
-	}{found.id, hit.ID}, struct {
-		Meta map[string]string `json:"meta,omitempty"`
-		*rerank.Explanation
-	}{hit.Meta, hit.Explanation})
-	if err == nil {
-		_, err = p.out.Write(append(line, '\n'))
-	}
-	return err
-}
-
-func (p *hitPrinter) printRow(ctx context.Context, found *answer, hit *index.Hit) error {
-	header, cells := []string{"id"}, []string{hit.ID}
-	if found.id != "" {
-		header, cells = []string{"query", "id"}, []string{found.id, hit.ID}
-	}
-	for _, column := range hit.Columns() {
-		header, cells = append(header, column.Key), append(cells, p.score(column))
-	}
-	if p.terminal && hit.Explanation == nil {
-		header, cells = append(header, "text"), append(cells, snippet(hit.Text))
-	}
-	p.header = header
-	if err := p.row(cells...); err != nil || hit.Explanation == nil {
-		return err
-	}
-	p.rows = 0 // each hit gets its own header, above its explanation
-	if err := p.flush(); err != nil {
-		return err
-	}
-	if err := (diff.Printer{Colour: diff.Coloured(os.Stdout)}).Print(ctx, p.out, found.text, hit.Text, hit.Explanation.Passages); err != nil {
-		return err
-	}
-	return p.out.WriteByte('\n')
 }

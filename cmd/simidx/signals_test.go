@@ -32,10 +32,10 @@ func TestRerunAfterKillGivesTheCleanResult(t *testing.T) {
 	if testing.Short() {
 		kills = 10
 	}
-	sh, input := newShell(t), manyLines(15_000)
+	sh, input := newShell(t), manyLines(30_000)
 	sh.write("in.jsonl", input)
-	// With this little memory, a run seals and merges.
-	add, dedup := strings.Fields("add in.jsonl -i index --memory 64MiB"), strings.Fields("dedup - -i index --memory 64MiB")
+	// With this little memory, a run seals segments.
+	add, dedup := strings.Fields("add in.jsonl -i index --memory 128MiB"), strings.Fields("dedup - -i index --memory 128MiB")
 	sh.stdin = input
 	started := time.Now()
 	clean := sh.ok(dedup...).stdout
@@ -63,9 +63,9 @@ func TestRerunAfterKillGivesTheCleanResult(t *testing.T) {
 		if !adding && again != clean && (again != "" || written.String() != clean) {
 			t.Fatalf("kill %d: the rerun wrote %d of %d bytes", killed, len(again), len(clean))
 		}
-		want := "13,500 documents"
+		want := "27,000 documents"
 		if adding {
-			want = "15,000 documents"
+			want = "30,000 documents"
 		}
 		mentions(t, sh.ok("check", "-i", "index").stderr, want)
 	}
@@ -75,7 +75,7 @@ func TestInterruptLeavesNothing(t *testing.T) {
 	sh := newShell(t)
 	temporary := t.TempDir()
 	sh.env = []string{"TMPDIR=" + temporary}
-	cmd := sh.command("dedup", "-", "-o", "out.jsonl", "--report", "report.csv", "--memory", "64MiB")
+	cmd := sh.command("dedup", "-", "-o", "out.jsonl", "--report", "report.csv", "--memory", "128MiB")
 	in, err := cmd.StdinPipe()
 	testkit.Must(t, err)
 	testkit.Must(t, cmd.Start())

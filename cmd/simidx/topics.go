@@ -119,7 +119,7 @@ func (f *topicsFlags) check(cmd *cobra.Command, paths []string) (err error) {
 		return fmt.Errorf("--max-share %v is over 1", f.vocabulary.MaxShare)
 	case f.typical < 0 || f.typical > topics.MaxTypical:
 		return fmt.Errorf("--typical %d is not between 0 and %d", f.typical, topics.MaxTypical)
-	case sameFile(f.html, f.model):
+	case f.html != "" && within(f.html, f.model):
 		return errors.New("--html and --model name the same file")
 	}
 	return f.training.Validate()

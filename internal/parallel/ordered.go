@@ -19,7 +19,8 @@ func Map[In, Out any](ctx context.Context, workers int, source iter.Seq2[In, err
 		done chan struct{}
 	}
 	return func(yield func(Out, error) bool) {
-		ctx, cancel := context.WithCancel(ctx)
+		parent := ctx
+		ctx, cancel := context.WithCancel(parent)
 		defer cancel()
 		workers := Workers(workers)
 		ordered, waiting := make(chan *job, 2*workers), make(chan *job, 2*workers+1)
@@ -48,7 +49,8 @@ func Map[In, Out any](ctx context.Context, workers int, source iter.Seq2[In, err
 			if more {
 				Receive(ctx, j.done)
 			}
-			if err := ctx.Err(); err != nil {
+			// A source that watches the parent may end before the child hears of it.
+			if err := parent.Err(); err != nil {
 				var none Out
 				yield(none, err)
 				return

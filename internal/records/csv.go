@@ -192,6 +192,16 @@ func blank(cells []cell) bool {
 	return !slices.ContainsFunc(cells, cell.filled) && (len(cells) > 1 || !cells[0].quoted)
 }
 
+// eachLineIsARow reports that two stray quotes may have joined several rows.
+func (d dialect) eachLineIsARow(raw []byte, columns int) bool {
+	for line := range bytes.SplitSeq(bytes.TrimSuffix(raw, []byte{d.newline}), []byte{d.newline}) {
+		if bytes.Count(line, []byte{d.delimiter}) != columns-1 {
+			return false
+		}
+	}
+	return columns > 1
+}
+
 func (p *plan) parseCSV(b *Batch) {
 	l := b.layout
 	values, cells := make([]string, p.slots), make([]cell, 0, len(l.columns))
@@ -216,6 +226,9 @@ func (p *plan) parseCSV(b *Batch) {
 		if r.Problem == nil && (len(cells) < named || slices.ContainsFunc(cells[min(len(cells), len(l.columns)):], cell.filled)) {
 			r.Problem = fmt.Errorf("the header has %d values and this row %d; quote a value that holds %q or a line end, or set --delimiter",
 				named, len(cells), l.dialect.delimiter)
+		}
+		if l.dialect.laxQuotes && r.Problem == nil && line > r.Line+1 && l.dialect.eachLineIsARow(b.raw[at.start:at.end], named) {
+			r.Problem = errors.New(`a quoted value spans lines that each look like a row; if " is an ordinary character here, give --format plain-tsv`)
 		}
 		for i := 0; i < named && r.Problem == nil; i++ {
 			if l.slots[i] == 0 {

@@ -54,11 +54,11 @@ type plan struct {
 	slots                int
 	texts, required      set
 	metaNames            []string
-	exported, skipBad    bool
+	skipBad              bool
 }
 
 func newPlan(o Options) (*plan, error) {
-	p := &plan{slots: slotText, exported: o.Exported, skipBad: o.SkipBad, metaNames: o.MetaFields}
+	p := &plan{slots: slotText, skipBad: o.SkipBad, metaNames: o.MetaFields}
 	want := func(slot int, required bool, names ...string) {
 		for _, name := range names {
 			p.wanted = append(p.wanted, field{name, slot})
@@ -236,10 +236,11 @@ func (b *Batch) defaultID(r *Record, number int) string {
 
 // survey is what is known of the records' fields, for messages.
 type survey struct {
-	records bool // some record was parsed
-	found   set
-	others  []otherField
-	next    int
+	unusedScope bool // a record has a scope that was not asked for
+	records     bool // some record was parsed
+	found       set
+	others      []otherField
+	next        int
 }
 
 // otherField is a field that is not read.
@@ -287,6 +288,7 @@ func (s *survey) table(l *layout) []int {
 }
 
 func (s *survey) merge(other *survey) {
+	s.unusedScope = s.unusedScope || other.unusedScope
 	s.records = s.records || other.records
 	s.found |= other.found
 	for _, f := range other.others {

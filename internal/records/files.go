@@ -144,7 +144,7 @@ func (f *file) classify(asked format) {
 // addPath lists the file or folder at path.
 func (in *Input) addPath(path string) error {
 	f := &file{name: path}
-	if path == "-" {
+	if path == "-" || path == "/dev/stdin" {
 		if slices.ContainsFunc(in.files, func(f *file) bool { return f.stdin }) {
 			return errors.New("standard input (-) can be read only once")
 		}
@@ -202,6 +202,12 @@ func (f *file) inspect() {
 // walk lists the files under dir in path order, leaving out hidden ones.
 func walk(root, dir string, files *[]*file) error {
 	entries, err := os.ReadDir(dir)
+	if slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() == "simidx.lock" }) {
+		if dir == root {
+			return errors.New("this is an index: name it with --index")
+		}
+		return nil
+	}
 	for _, entry := range entries {
 		if name := entry.Name(); name[0] == '.' || name == "_SUCCESS" {
 			continue

@@ -109,6 +109,7 @@ func (in *Input) Batches(ctx context.Context) iter.Seq2[*Batch, error] {
 			yield(nil, err)
 			return
 		}
+		yield = in.confirming(yield)
 		for b, err := range parallel.Map(ctx, in.options.Workers, in.chunks(ctx), in.parse) {
 			if err != nil {
 				yield(nil, err)
@@ -131,9 +132,7 @@ func (in *Input) Batches(ctx context.Context) iter.Seq2[*Batch, error] {
 				close(taken)
 			}
 		}
-		if err := in.checkFields(); err != nil {
-			yield(nil, err)
-		}
+		yield(nil, in.checkFields())
 	}
 }
 
@@ -171,17 +170,6 @@ func (in *Input) startPass() error {
 		}
 	}
 	return nil
-}
-
-func (in *Input) checkFields() error {
-	if !in.survey.records {
-		return nil
-	}
-	err := in.plan.missing(in.survey.found, in.survey.names(in.plan))
-	if err != nil && len(in.files) == 1 {
-		return &Error{Path: in.files[0].name, Err: err}
-	}
-	return err
 }
 
 // errStopped ends a file's reading when no more batches are wanted.
@@ -270,6 +258,13 @@ func (in *Input) UncomparedFields() []string {
 		}
 	}
 	return names
+}
+
+// UnusedScope reports whether records have a field named scope that was not read.
+func (in *Input) UnusedScope() bool {
+	in.mutex.Lock()
+	defer in.mutex.Unlock()
+	return in.survey.unusedScope && in.options.ScopeField == ""
 }
 
 // CheckNotInput refuses a path to write to that leads to one of the inputs.

@@ -133,29 +133,24 @@ func (p *plan) parseJSON(b *Batch) {
 }
 
 // honourExport takes the fields that export writes beside id and text. Many data
-// sets use the same names for other things, so a wrong shape is never an error.
+// sets use the same names for other things, so they count only beside a time added,
+// and a wrong shape is never an error.
 func (s *jsonScanner) honourExport(r *Record) {
-	const own = exportSlots | 1<<slotID | 1<<slotText
-	strict := !s.plan.exported
-	if strict && (s.foreignKeys || s.found&^exportSlots != own&^exportSlots || !s.found.has(slotExportAdded)) {
-		return
-	}
 	var export Record
-	shaped := true
-	if added := s.values[slotExportAdded]; added != "" || strict {
-		var err error
-		export.Added, err = time.Parse(time.RFC3339, added)
-		shaped = err == nil
+	var err error
+	if s.quoted.has(slotExportScope) {
+		export.Scope = s.values[slotExportScope]
 	}
-	if scope := s.values[slotExportScope]; s.quoted.has(slotExportScope) {
-		export.Scope = scope
-	}
-	if meta := s.values[slotExportMeta]; meta != "" && meta != "{}" {
-		if s.quoted.has(slotExportMeta) || json.Unmarshal([]byte(meta), &export.Meta) != nil {
-			export.Meta, shaped = nil, false
+	likeExport := s.found.has(slotExportAdded) && (!s.foreignKeys || s.found&exportSlots == exportSlots)
+	if likeExport {
+		export.Added, err = time.Parse(time.RFC3339, s.values[slotExportAdded])
+		if meta := s.values[slotExportMeta]; err == nil && meta != "" && meta != "{}" {
+			likeExport, err = !s.quoted.has(slotExportMeta), json.Unmarshal([]byte(meta), &export.Meta)
 		}
 	}
-	if shaped || !strict {
+	if likeExport && err == nil {
 		r.Added, r.Scope, r.Meta = export.Added, export.Scope, export.Meta
+	} else if export.Scope != "" {
+		s.batch.survey.unusedScope = true
 	}
 }

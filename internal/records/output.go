@@ -154,6 +154,12 @@ func (o *Output) openFolder(path string) error {
 		if err == nil && taken[name] {
 			err = fmt.Errorf("%s is given twice", printable(f.name))
 		}
+		// A dropped file would stay there, and files are never deleted.
+		if _, absent := os.Lstat(filepath.Join(path, name)); err == nil && absent == nil && f.whole() {
+			if err = o.checkTarget(filepath.Join(path, name)); err == nil {
+				err = fmt.Errorf("%s exists, and would stay even as a duplicate; give -o a new or empty folder", printable(filepath.Join(path, name)))
+			}
+		}
 		if err == nil {
 			err = o.checkTarget(filepath.Join(path, name))
 		}
@@ -183,6 +189,14 @@ func commonFolder(folders []string) (common string, err error) {
 		}
 	}
 	return common, nil
+}
+
+// ListsPaths reports whether the output is the paths of the files to keep.
+func (o *Output) ListsPaths() bool { return o.paths }
+
+// Binary reports whether the output is not text.
+func (o *Output) Binary() bool {
+	return !o.paths && slices.ContainsFunc(o.in.files, func(f *file) bool { return f.format == formatParquet })
 }
 
 // Replaces reports whether Commit will replace a file that exists.

@@ -101,8 +101,8 @@ func TestBadInputNamesPlaceAndCause(t *testing.T) {
 		{name: "a.jsonl", data: `{"text":{"a":1}}`, want: "--text-field text.NAME"},
 		{name: "a.jsonl", data: `{"id":"` + strings.Repeat("x", MaxID+1) + `"}`, want: "limit of 4 KiB"},
 		{name: "a.jsonl", data: `{"a":` + strings.Repeat("[", 1e5), want: "limit of 1000 levels"},
-		{name: "a.jsonl", data: `{"id":1,"m":{"body":"a"}}`, want: `no record has the field "text"; the fields are "id", "m", "m.body"; choose one with --text-field`, before: 1},
-		{name: "a.jsonl", data: good, want: `"tenant"`, before: 1, options: Options{ScopeField: "tenant"}},
+		{name: "a.jsonl", data: `{"id":1,"m":{"body":"a"}}`, want: `no record has the field "text"; the fields are "id", "m", "m.body"; choose one with --text-field`},
+		{name: "a.jsonl", data: good, want: `"tenant"`, options: Options{ScopeField: "tenant"}},
 		{name: "a.json", data: "[\n" + good + ",\n{\"text\":", want: "a.json:4: the JSON never ends", before: 1},
 		{name: "a.json", data: "[\n" + good + "]\nmore", want: "a.json:4: there is more after", before: 1},
 		{name: "a.csv", data: "id,body,kind\n1,a,text\n2,b,c\n", want: `the fields are "id", "body", "kind"`},
@@ -135,22 +135,21 @@ func TestExportedFields(t *testing.T) {
 	when := time.Date(2024, 5, 6, 7, 8, 9, 5e8, time.UTC)
 	whole := Record{Added: when, Scope: "s", Meta: map[string]string{"k": "v"}}
 	for _, c := range []struct {
-		fields         string
-		plain, trusted Record
+		fields string
+		want   Record
 	}{
-		{added + `,"scope":"s","meta":{"k":"v"}`, whole, whole},
-		{added, Record{Added: when}, Record{Added: when}},
-		{added + `,"scope":"s","meta":{"k":"v"},"source":"web"`, Record{}, whole},
-		{added + `,"scope":"s","meta":{"k":1}`, Record{}, Record{Added: when, Scope: "s"}},
-		{`"scope":"s"`, Record{}, Record{Scope: "s"}},
-		{`"added":3,"scope":["s"],"meta":"{}"`, Record{}, Record{}},
+		{added + `,"scope":"s","meta":{"k":"v"}`, whole},
+		{added, Record{Added: when}},
+		{added + `,"scope":"s","meta":{"k":"v"},"source":"web"`, whole},
+		{added + `,"scope":"s","source":"web"`, Record{}},
+		{added + `,"scope":"s","meta":{"k":1}`, Record{}},
+		{`"scope":"s"`, Record{}},
+		{`"added":3,"scope":["s"],"meta":"{}"`, Record{}},
 	} {
-		for exported, want := range map[bool]Record{false: c.plain, true: c.trusted} {
-			all, err := read(Options{Exported: exported, Stdin: strings.NewReader(`{"id":"a","text":"b",` + c.fields + "}")}, "-")
-			testkit.Must(t, err)
-			if want.ID, want.Text, want.Line = "a", "b", 1; !reflect.DeepEqual(all[0], want) {
-				t.Errorf("%s, exported %v: got %+v", c.fields, exported, all[0])
-			}
+		all, err := read(Options{Stdin: strings.NewReader(`{"id":"a","text":"b",` + c.fields + "}")}, "-")
+		testkit.Must(t, err)
+		if c.want.ID, c.want.Text, c.want.Line = "a", "b", 1; !reflect.DeepEqual(all[0], c.want) {
+			t.Errorf("%s: got %+v", c.fields, all[0])
 		}
 	}
 }

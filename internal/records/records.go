@@ -48,10 +48,9 @@ type Options struct {
 	// Columns are read in place of a document's fields; see Batch.Values.
 	Columns []Column
 
-	// Exported honours a JSON record's scope, meta and added wherever they have
-	// the shape that export gives them. Without it, they count only in a record
-	// that is all in that shape.
-	Exported bool
+	// Confirm holds back a pipe's records, as a file's always are, until each named
+	// field has been seen. So a misspelt name fails before anything is stored.
+	Confirm bool
 	// SkipBad turns a bad record from an error into a Record with a Problem.
 	SkipBad bool
 	// Reread lets Batches be called again, by saving pipes to temporary files.

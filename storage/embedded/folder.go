@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -53,7 +54,8 @@ func (f *folder) join(names ...string) string {
 }
 
 func (f *folder) damaged(cause error) error {
-	return fmt.Errorf("%w: %s: %w; run `simidx check --repair`, or restore a backup", storage.ErrDamaged, f.path, cause)
+	summary, _, _ := strings.Cut(cause.Error(), "\n") // pebble adds lines for its own tools
+	return fmt.Errorf("%w: %s: %s; `simidx check --repair` mends buckets, and lost documents need a backup", storage.ErrDamaged, f.path, summary)
 }
 
 func (f *folder) readFailed(err error) error {

@@ -210,7 +210,8 @@ func (v *view) Commit(ctx context.Context, base storage.Version, batch *storage.
 		s.remove(roaring.BitmapOf(batch.Remove...))
 	}
 
-	if len(s.tails) == 1 && filling.bytes() > s.tailLimit() {
+	// A tail is sealed before its tables would leap past the limit.
+	if len(s.tails) == 1 && filling.count > 0 && filling.bytes(2*len(batch.Documents)) > s.tailLimit() {
 		s.freezeTail()
 		wake(s.wakeSeal)
 	} else if !s.throwaway && s.unsaved.bytes > writeBehind {
@@ -240,7 +241,7 @@ func (s *store) freezeTail() { s.tails = append(s.tails, newTail(s.next)) }
 func (s *store) awaitRoom(ctx context.Context) error {
 	s.mu.RLock()
 	oldest := s.tails[0]
-	full := len(s.tails) > 1 && oldest.bytes()+s.tails[1].bytes() > 2*s.share(tailShare)
+	full := len(s.tails) > 1 && oldest.bytes(0)+s.tails[1].bytes(0) > 2*s.share(tailShare)
 	s.mu.RUnlock()
 	if full {
 		select {

@@ -30,11 +30,12 @@ func newTail(first uint32) *tail {
 
 func (t *tail) end() uint32 { return t.first + t.count }
 
-func (t *tail) bytes() int {
+// bytes returns about how much memory the tail holds with the keys of some more documents.
+func (t *tail) bytes(more int) int {
 	// Comparing two huge documents takes many times their size, and the tail gives way.
 	total := 64*int(t.count) + t.records.bytes + 8*cap(t.records.places) + 8*t.records.largest
 	for i := range t.tables {
-		total += t.tables[i].Bytes()
+		total += t.tables[i].Bytes(more)
 	}
 	return total
 }

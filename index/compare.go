@@ -1,0 +1,69 @@
+package index
+
+import (
+	"context"
+
+	"github.com/simidx/simidx/minhash"
+)
+
+// fetchBytes is about how much text is fetched at once. A candidate is taken to
+// be as long as its subject.
+const fetchBytes = 8 << 20
+
+// compare scores, exactly, each candidate that has not been.
+func (w *searcher) compare(ctx context.Context, from source, searches ...*search) error {
+	w.numbers, w.owners, w.pending = w.numbers[:0], w.owners[:0], w.pending[:0]
+	flush := func() error {
+		if err := w.fetch(ctx, from); err != nil {
+			return err
+		}
+		for i, c := range w.pending {
+			s := w.owners[i]
+			c.compared = true
+			if overlap, comparable := w.overlap(s.subject, &w.documents[i]); comparable {
+				if c.jaccard = overlap.Jaccard(); c.jaccard >= s.reach.threshold {
+					c.document = new(w.documents[i])
+				}
+			}
+		}
+		w.numbers, w.owners, w.pending = w.numbers[:0], w.owners[:0], w.pending[:0]
+		return nil
+	}
+	bytes := 0
+	for _, s := range searches {
+		for i := range s.candidates {
+			c := &s.candidates[i]
+			if c.compared {
+				continue
+			}
+			w.numbers, w.owners, w.pending = append(w.numbers, c.number), append(w.owners, s), append(w.pending, c)
+			if bytes += len(s.subject.Text) + 1024; bytes > fetchBytes {
+				if err := flush(); err != nil {
+					return err
+				}
+				bytes = 0
+			}
+		}
+	}
+	return flush()
+}
+
+// overlap compares a subject, as A, with a document. It reports false for one
+// that is gone, blank or in another scope.
+func (w *searcher) overlap(s *subject, d *Document) (overlap minhash.Overlap, comparable bool) {
+	if d.ID == "" || d.Scope != s.Scope {
+		return overlap, false
+	} else if d.Text == s.Text {
+		return minhash.Overlap{Shared: 1, A: 1, B: 1}, true // only the ratios are read
+	}
+	overlap = w.setFor(s).Overlap(w.buffer.of(w.shingler, d.Text))
+	return overlap, overlap.B > 0
+}
+
+func (w *searcher) setFor(s *subject) *minhash.Set {
+	if w.setOf != s {
+		w.set.Reset(s.shingles)
+		w.setOf = s
+	}
+	return &w.set
+}
