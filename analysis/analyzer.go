@@ -144,17 +144,12 @@ func (a *Analyzer) Tokens(text string) []Token {
 	return kept
 }
 
-// Blank reports whether text holds nothing but spaces and invisible characters.
-func Blank(text string) bool { return !strings.ContainsFunc(text, visible) }
-
 // Visible returns text without its spaces and invisible characters.
 func Visible(text string) string {
 	return strings.Map(func(r rune) rune {
-		if visible(r) {
-			return r
+		if unicode.IsSpace(r) || ignorable(r) {
+			return -1
 		}
-		return -1
+		return r
 	}, text)
 }
-
-func visible(r rune) bool { return !unicode.IsSpace(r) && (r < 0x80 || !ignorable(r)) }

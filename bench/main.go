@@ -97,6 +97,9 @@ func prepare(ctx context.Context, rows []row) error {
 		if generate = append(generate, r.file); r.task.name == accuracy {
 			generate = append(generate, truthFile)
 		}
+		if r.against != "" {
+			generate = append(generate, r.against)
+		}
 	}
 	commands := [][]string{generate}
 	if !*noBuild {

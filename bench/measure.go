@@ -29,6 +29,7 @@ type result struct {
 	peak      int64 // Resident bytes.
 	inside    bool  // The program timed a call itself, so cpu is not that call's.
 	notes     []string
+	stderr    string
 	err       error
 }
 
@@ -74,6 +75,13 @@ func (s *session) runRow(ctx context.Context, r row) []result {
 		if err := s.buildIndex(ctx, r); err != nil {
 			return []result{{program: ourselves, err: err}}
 		}
+	}
+	if r.against != "" {
+		references := s.path("references")
+		if err := s.execute(ctx, []string{program(ourselves), "add", workloadPath(r.against), "-i", references}, "").err; err != nil {
+			return []result{{program: ourselves, err: err}}
+		}
+		template = append(template, "--against", references, "--contains")
 	}
 	ours := s.measure(ctx, r, ourselves, template)
 	s.times[r.String()] = ours.wall
@@ -179,7 +187,7 @@ func (s *session) execute(ctx context.Context, words []string, env string) resul
 	if runtime.GOOS != "darwin" {
 		peak <<= 10
 	}
-	return result{wall: wall, cpu: state.UserTime() + state.SystemTime(), peak: peak}
+	return result{wall: wall, cpu: state.UserTime() + state.SystemTime(), peak: peak, stderr: stderr.String()}
 }
 
 // readOwnTiming takes the line "SECONDS [NOTE]" that a program printed.

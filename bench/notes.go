@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strconv"
 
 	"github.com/valyala/fastjson"
@@ -24,6 +25,8 @@ func describe(r row, timed result, written string) (string, error) {
 	case r.task.name == "pairs" || r.task.name == "clusters":
 		found, err := count(written)
 		return fmt.Sprint(found.lines, " found"), err
+	case !r.countable():
+		return regexp.MustCompile(`kept [0-9,]*[0-9]`).FindString(timed.stderr), nil
 	case r.task.name == "dedup":
 		return describeDedup(r, timed, written)
 	case r.task.name == "add" && timed.program == ourselves:

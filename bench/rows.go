@@ -16,8 +16,12 @@ type workload struct {
 	env       string
 	standard  string // The tasks that run when no rows are chosen: a pattern.
 	alone     bool   // Peers would take quadratic time, or more memory than there is.
+	against   string // References that a record must not contain.
 	beside    string // A workload whose time this one's is compared with.
 }
+
+// countable reports whether the harness and the peers can read the records.
+func (w workload) countable() bool { return w.file == "folder" || strings.HasSuffix(w.file, ".jsonl") }
 
 // A task is a command of simidx, or a job of the library program. Words in
 // braces are filled in by [session.expand].
@@ -48,6 +52,11 @@ var workloads = []workload{
 	{name: "kernel-no-avx512", file: kernel, env: "GODEBUG=cpu.avx512f=off", standard: "dedup|lib-signature", beside: "kernel"},
 	{name: "kernel-no-vectors", file: kernel, env: "GODEBUG=cpu.avx512f=off,cpu.avx2=off", standard: "dedup|lib-signature", beside: "kernel"},
 	{name: "kernel-one-core", file: kernel, env: "GOMAXPROCS=1", standard: "dedup", alone: true, beside: "kernel"},
+	{name: "kernel-csv", file: "kernel.csv", standard: "dedup", alone: true, beside: "kernel"},
+	{name: "kernel-parquet", file: "kernel.parquet", standard: "dedup", alone: true, beside: "kernel"},
+	{name: "kernel-zstd", file: kernel + ".zst", standard: "dedup", alone: true, beside: "kernel"},
+	{name: "kernel-gzip", file: kernel + ".gz", standard: "dedup", alone: true, beside: "kernel"},
+	{name: "kernel-contains", file: kernel, against: "scale-100k.jsonl", standard: "dedup", alone: true, beside: "kernel"},
 	{name: "short", standard: mainJobs},
 	{name: "short-char", file: "short.jsonl", shingle: "char:5", standard: mainJobs},
 	{name: "short-char-0.5", file: "short.jsonl", shingle: "char:5", threshold: "0.5", standard: "dedup", alone: true},
@@ -128,6 +137,9 @@ var targets = [][2]string{
 	{"kernel-no-avx512/dedup", "within 20% of kernel"},
 	{"kernel-no-vectors/dedup", "3× codefang"},
 	{"kernel-one-core/dedup", "at least 1.67× kernel on two cores: at most 20% serial"},
+	{"kernel-(csv|parquet|zstd)/dedup", "2× kernel"},
+	{"kernel-contains/dedup", "3× kernel"},
+	{"kernel/clusters", "2× dedup"},
 	{"short-char-0.5/dedup", "60 s"},
 	{"scale-1m/(add|dedup)", "20× scale-100k; 1 GiB"},
 	{"scale-10m/(add|dedup)", "50 µs a document; 1 GiB"},
@@ -158,6 +170,9 @@ func selectRows(pattern string) (rows []row) {
 		w.file, w.shingle, w.threshold = cmp.Or(w.file, w.name+".jsonl"), cmp.Or(w.shingle, "word:3"), cmp.Or(w.threshold, "0.8")
 		if w.file == "folder" && strings.HasPrefix(t.name, "lib-") {
 			return // The library takes documents, not files.
+		}
+		if (w.against != "" || !w.countable()) && t.name != "dedup" {
+			return
 		}
 		if r := (row{w, t}); matches(cmp.Or(pattern, ".*/(?:"+w.standard+")"), r.String()) {
 			rows = append(rows, r)

@@ -118,7 +118,7 @@ func OpenThrowaway(ctx context.Context, options Options) (*Index, error) {
 
 // How Options.Memory is shared, in percent. The rest is for documents in flight.
 const (
-	storeShare    = 70
+	storeShare    = 73
 	postingsShare = 25
 	crowdShare    = 10
 	inFlightShare = 3

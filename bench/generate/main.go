@@ -64,6 +64,8 @@ func workloads() map[string]func(path string) error {
 		"plain-pairs.jsonl":   func(path string) error { return writeLines(path, slices.Values(truePairs(plain())), nil) },
 		"folder":              func(path string) error { return writeFolder(path, first(50_000)) },
 	}
+	all["kernel.csv"], all["kernel.parquet"] = writeCSV, writeParquet
+	all["kernel.jsonl.gz"], all["kernel.jsonl.zst"] = compressed(all["kernel.jsonl"], true), compressed(all["kernel.jsonl"], false)
 	for name, languages := range map[string][]string{"chinese": {"zh_CN", "zh_TW"}, "russian": {"ru"}, "european": {"de", "fr"}} {
 		for suffix, rewrite := range map[string]func([]byte) []byte{".jsonl": nil, "-escaped.jsonl": escape} {
 			all[name+suffix] = func(path string) error {

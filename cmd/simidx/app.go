@@ -123,7 +123,7 @@ func (a *app) checkFlags(cmd *cobra.Command) error {
 func (a *app) limitMemory(budget int64) {
 	const program = 24 << 20           // code, and what else the runtime does not count
 	const buffers = 8 << 20            // for the input that one worker has in hand
-	heap := (budget - program) / 8 * 7 // the rest is allocated while a collection runs
+	heap := (budget - program) / 16 * 13 // the rest is allocated while a collection runs
 	debug.SetMemoryLimit(heap)
 	a.options.Workers = min(parallel.Workers(a.options.Workers), int(heap/4/buffers))
 	a.options.Memory = heap - buffers*int64(a.options.Workers)

@@ -99,8 +99,8 @@ func analysedLike(other *index.Index, options index.Options) index.Options {
 // startsWithScope reports whether an index's first document has a scope, which is
 // enough for a hint.
 func startsWithScope(ctx context.Context, x *index.Index) bool {
-	for document := range x.Documents(ctx) {
-		return document.Scope != ""
+	for document, err := range x.Documents(ctx) {
+		return err == nil && document.Scope != ""
 	}
 	return false
 }
