@@ -121,8 +121,8 @@ func (a *app) checkFlags(cmd *cobra.Command) error {
 
 // limitMemory makes the collector keep to the budget, and be lazy well below it.
 func (a *app) limitMemory(budget int64) {
-	const program = 24 << 20           // code, and what else the runtime does not count
-	const buffers = 8 << 20            // for the input that one worker has in hand
+	const program = 24 << 20             // code, and what else the runtime does not count
+	const buffers = 8 << 20              // for the input that one worker has in hand
 	heap := (budget - program) / 16 * 13 // the rest is allocated while a collection runs
 	debug.SetMemoryLimit(heap)
 	a.options.Workers = min(parallel.Workers(a.options.Workers), int(heap/4/buffers))

@@ -9,7 +9,10 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/simidx/simidx/index"
+	"github.com/simidx/simidx/internal/parallel"
 	"github.com/simidx/simidx/internal/records"
 )
 
@@ -136,7 +139,27 @@ func (r *dedupRun) take(outcome *index.Outcome) error {
 }
 
 func (r *dedupRun) keepFirst(ctx context.Context, x *index.Index) error {
-	r.stream.finished = r.write
+	// Batches are written on a goroutine of their own, off the path of the decisions.
+	writer, failed := errgroup.WithContext(ctx)
+	writes := make(chan func() error, 1)
+	writer.Go(func() error {
+		for write := range writes {
+			if err := write(); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	r.stream.finished = func(batch *records.Batch, keep []bool) error {
+		parallel.Send(failed, writes, func() error { return r.write(batch, keep) })
+		return nil
+	}
+	err := r.decideAll(failed, x)
+	close(writes)
+	return cmp.Or(writer.Wait(), err)
+}
+
+func (r *dedupRun) decideAll(ctx context.Context, x *index.Index) error {
 	for outcome, err := range x.Ingest(ctx, r.stream.documents(ctx), r.ingest) {
 		if err != nil {
 			return r.stream.blame(err)

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"maps"
+	"math/bits"
 	"slices"
 	"time"
 	"unsafe"
@@ -87,11 +88,13 @@ func appendString(dst []byte, s string) []byte {
 	return append(binary.AppendUvarint(dst, uint64(len(s))), s...)
 }
 
-// recordBound is at least the length of a document's record.
-func recordBound(d *storage.Document) int {
-	size := len(d.ID) + len(d.Scope) + len(d.Text) + 5*binary.MaxVarintLen64
+// recordSize is the length of what appendRecord appends.
+func recordSize(d *storage.Document) int {
+	number := func(n uint64) int { return (bits.Len64(n|1) + 6) / 7 }
+	text := func(s string) int { return number(uint64(len(s))) + len(s) }
+	size := text(d.ID) + text(d.Scope) + number(uint64(d.Added.Unix())) + number(uint64(d.Added.Nanosecond())) + number(uint64(len(d.Meta))) + len(d.Text)
 	for key, value := range d.Meta {
-		size += len(key) + len(value) + 2*binary.MaxVarintLen64
+		size += text(key) + text(value)
 	}
 	return size
 }

@@ -38,7 +38,7 @@ func FuzzDecodeRecord(f *testing.F) {
 			return
 		}
 		encoded := appendRecord(nil, &d)
-		if again, err := decodeRecord(encoded); err != nil || !reflect.DeepEqual(again, d) || len(encoded) > recordBound(&d) {
+		if again, err := decodeRecord(encoded); err != nil || !reflect.DeepEqual(again, d) || len(encoded) != recordSize(&d) {
 			t.Errorf("%+v came back as %+v, %v", d, again, err)
 		}
 	})

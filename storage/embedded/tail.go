@@ -65,17 +65,25 @@ func (t *tail) appendEntries(entries []*storage.Entry) {
 // appendBatch fills the tail's columns side by side, and returns the bytes of the
 // documents.
 func (t *tail) appendBatch(batch *storage.Batch, workers int) (bytes int) {
-	if len(batch.Entries) < 128 {
+	rooms := t.records.reserve(batch.Documents)
+	for _, room := range rooms {
+		bytes += len(room)
+	}
+	const group = 64
+	if len(rooms) < 2*group && bytes < smallestBlock {
 		workers = 1
 	}
-	_ = parallel.For(context.Background(), workers, 1+storage.Tables, func(_, column int) error {
-		if column > 0 {
-			t.appendKeys(column-1, batch.Entries)
-			return nil
-		}
-		t.appendSketches(batch.Entries)
-		for _, document := range batch.Documents {
-			bytes += t.records.append(document)
+	groups := (len(rooms) + group - 1) / group
+	_ = parallel.For(context.Background(), workers, groups+storage.Tables+1, func(_, task int) error {
+		switch table := task - groups; {
+		case table < 0:
+			for i := task * group; i < min((task+1)*group, len(rooms)); i++ {
+				appendRecord(binary.LittleEndian.AppendUint32(rooms[i][:0], uint32(len(rooms[i]))), batch.Documents[i])
+			}
+		case table < storage.Tables:
+			t.appendKeys(table, batch.Entries)
+		default:
+			t.appendSketches(batch.Entries)
 		}
 		return nil
 	})
@@ -104,56 +112,4 @@ func (t *tail) appendSketches(entries []*storage.Entry) {
 		*block = append(*block, entry.Sketch)
 		t.count++
 	}
-}
-
-// records are encoded documents in blocks that never move or change, so a copy of
-// this struct can be read with no lock, and strings may point into it.
-type records struct {
-	first   uint32 // the tail's earlier documents are only on disk
-	blocks  [][]byte
-	used    int      // of the last block
-	places  []uint64 // block<<32 | offset of a 4-byte length and a record
-	bytes   int      // ever appended, which is what a crash would have to analyse again
-	largest int
-}
-
-const smallestBlock, largestBlock = 64 << 10, 512 << 10
-
-func (r *records) end() uint32 { return r.first + uint32(len(r.places)) }
-
-func (r *records) append(document *storage.Document) int {
-	room := 4 + recordBound(document)
-	if len(r.blocks) == 0 || r.used+room > len(r.blocks[len(r.blocks)-1]) {
-		size := max(room, min(max(2*r.bytes, smallestBlock), largestBlock))
-		r.blocks, r.used = append(r.blocks, memory.Make[byte](size)), 0
-	}
-	free := r.blocks[len(r.blocks)-1][r.used:]
-	size := len(appendRecord(free[:4], document))
-	binary.LittleEndian.PutUint32(free, uint32(size))
-	r.places = append(memory.Grow(r.places, 1), uint64(len(r.blocks)-1)<<32|uint64(r.used))
-	r.used, r.bytes, r.largest = r.used+size, r.bytes+size, max(r.largest, size)
-	return size
-}
-
-// forget lets go of the records below a number.
-func (r *records) forget(below uint32) {
-	if below = min(below, r.end()); below <= r.first {
-		return
-	}
-	r.first, r.places, r.blocks = below, r.places[below-r.first:], slices.Clone(r.blocks)
-	needed := len(r.blocks) - 1
-	if len(r.places) > 0 {
-		needed = int(r.places[0] >> 32)
-	}
-	clear(r.blocks[:needed])
-}
-
-// get returns nil for a number that is not here.
-func (r *records) get(number uint32) []byte {
-	if number < r.first || number >= r.end() {
-		return nil
-	}
-	place := r.places[number-r.first]
-	stored := r.blocks[place>>32][uint32(place):]
-	return stored[4:binary.LittleEndian.Uint32(stored)]
 }
