@@ -182,11 +182,21 @@ func (x *Index) Stats(ctx context.Context) (Stats, error) {
 // Transaction runs work so that all its writes through tx count at once, when it
 // returns nil, or not at all, even after a crash. They may be larger than memory.
 // Other writers wait meanwhile, so work must not write through x.
+//
+// Upkeep comes before the last small write, so a program may exit right after it,
+// and hardly ever die with the writes counted.
 func (x *Index) Transaction(ctx context.Context, work func(tx *Index) error) error {
 	if x.inTransaction {
 		return fmt.Errorf("%w: transactions do not nest", ErrInvalid)
 	}
-	return x.alone(ctx, work)
+	return x.alone(ctx, func(tx *Index) error {
+		if err := work(tx); err != nil {
+			return err
+		} else if store, ok := x.store.(storage.Settler); ok {
+			return store.Settle(ctx)
+		}
+		return nil
+	})
 }
 
 // alone runs work while no other writer can commit.

@@ -129,6 +129,11 @@ type Store interface {
 	Close() error
 }
 
+// A Settler is a store whose Close has work to do, which can be done beforehand.
+type Settler interface {
+	Settle(ctx context.Context) error
+}
+
 // A Transaction makes any number of commits count all at once or not at all,
 // crashes included. Nobody else sees them before Finish.
 type Transaction interface {

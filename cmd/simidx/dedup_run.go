@@ -73,7 +73,13 @@ func (a *app) dedup(ctx context.Context, paths []string, f *dedupFlags) (err err
 	if err != nil {
 		return err
 	}
-	defer closeInto(&err, x)
+	remembered := false
+	defer func() {
+		// Records count as seen at the exit, as nearly as can be, so nothing may delay it.
+		if !remembered {
+			closeInto(&err, x)
+		}
+	}()
 	r.findings.describe(paths, f.ingest.Threshold, x)
 	if f.against != "" && f.input.options.ScopeField == "" && startsWithScope(ctx, f.ingest.Against) {
 		a.console.note("the documents of --against have scopes, and match only records of the same scope: see --scope-field")
@@ -89,6 +95,7 @@ func (a *app) dedup(ctx context.Context, paths []string, f *dedupFlags) (err err
 		if err = r.remember(ctx, x); closedPipe(err) {
 			err = errCutShort
 		}
+		remembered = err == nil
 	default:
 		err = r.writeAll(ctx, x)
 	}

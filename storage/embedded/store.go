@@ -255,3 +255,14 @@ func (s *store) awaitRoom(ctx context.Context) error {
 	}
 	return s.folder.fs.err()
 }
+
+func (s *store) Bytes(ctx context.Context) (int64, error) {
+	if err := s.read(ctx); err != nil {
+		return 0, err
+	}
+	defer s.mu.RUnlock()
+	if s.db == nil {
+		return 0, nil
+	}
+	return s.folder.size(s.folder.path)
+}
