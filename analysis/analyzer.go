@@ -73,10 +73,15 @@ func (a *Analyzer) plain() bool { return a == nil || len(a.filters) == 0 }
 
 // AppendHashes appends the [Hash] of each token of text to dst.
 func (a *Analyzer) AppendHashes(dst []uint64, text string) []uint64 {
-	if a.plain() {
+	switch {
+	case a.plain():
 		scan(text, false, func(c *chunk) { dst = c.appendHashes(dst) })
-	} else {
+	case len(a.texts) > 0:
 		a.Words(text, func(_ []byte, hash uint64) { dst = append(dst, hash) })
+	default:
+		memo := a.memo()
+		defer a.memos.Put(memo)
+		scan(text, false, func(c *chunk) { dst = memo.appendHashes(dst, c) })
 	}
 	return dst
 }

@@ -1,5 +1,7 @@
 package analysis
 
+import "github.com/simidx/simidx/internal/memory"
+
 // A memo remembers what the word filters made of each word, by its hash. Few
 // words make up most text, so a stemmer runs for a small share of the tokens.
 type memo struct {
@@ -14,18 +16,46 @@ type answer struct {
 }
 
 func (a *Analyzer) memo() *memo {
-	if m, ok := a.memos.Get().(*memo); ok {
-		return m
+	m, ok := a.memos.Get().(*memo)
+	if !ok || len(m.words) > 32*rememberedWords {
+		m = &memo{filters: a.words}
 	}
-	return &memo{filters: a.words}
+	return m
+}
+
+func (m *memo) slot(hash uint64) *answer {
+	if m.slots == nil {
+		m.slots = make([]answer, rememberedWords)
+	}
+	return &m.slots[hash%rememberedWords]
+}
+
+// appendHashes appends the hashes of a chunk's filtered words.
+func (m *memo) appendHashes(dst []uint64, c *chunk) []uint64 {
+	hashes := c.hashes()
+	var ahead [64]*uint32
+	for i, hash := range hashes {
+		if i%len(ahead) == 0 {
+			next := hashes[i:min(i+len(ahead), len(hashes))]
+			for j, hash := range next {
+				ahead[j] = &m.slot(hash).start
+			}
+			memory.Prefetch(ahead[:len(next)])
+		}
+		slot := m.slot(hash)
+		if slot.from != hash {
+			m.filter(c.word(i), hash)
+		}
+		if slot.end > slot.start {
+			dst = append(dst, slot.to)
+		}
+	}
+	return dst
 }
 
 // filter returns the filtered word, valid until the next call, and its hash.
 func (m *memo) filter(word []byte, hash uint64) ([]byte, uint64) {
-	if m.slots == nil || len(m.words) > 32*rememberedWords {
-		m.slots, m.words = make([]answer, rememberedWords), nil
-	}
-	slot := &m.slots[hash%rememberedWords]
+	slot := m.slot(hash)
 	if slot.from != hash {
 		filtered := string(word)
 		for _, filter := range m.filters {

@@ -36,7 +36,8 @@ type source interface {
 type reach struct {
 	threshold float64
 	lsh.Plan
-	bucketLimit int
+	bucketLimit  int
+	shallowTrees int // are searched one level above Depth
 }
 
 const (
@@ -60,11 +61,15 @@ func reachFor(threshold float64, exhaustive bool) reach {
 	if !exhaustive {
 		r.Plan = lsh.PlanFor(threshold)
 	}
+	// Just above 0.5 the plan has no margin. Two trees at depth 1 halve its misses.
+	if r.Depth == 2 && lsh.Collision(threshold, r.Depth) < 0.995 {
+		r.shallowTrees = 2
+	}
 	return r
 }
 
 func (r reach) bounded() reach {
-	r.bucketLimit = bucketLimits[r.Depth]
+	r.bucketLimit, r.shallowTrees = bucketLimits[r.Depth], 0
 	return r
 }
 

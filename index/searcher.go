@@ -76,7 +76,9 @@ func (w *searcher) find(ctx context.Context, from source, searches ...*search) e
 				w.buckets = append(w.buckets, storage.Bucket{Key: keys[storage.TextTable], Table: storage.TextTable, Depth: lsh.MaxDepth})
 			}
 			for tree, key := range keys[:lsh.Trees] {
-				s.depths[tree] = uint8(s.reach.Depth)
+				if s.depths[tree] = uint8(s.reach.Depth); tree < s.reach.shallowTrees {
+					s.depths[tree]--
+				}
 				w.buckets = append(w.buckets, storage.Bucket{Key: key, Table: uint8(tree), Depth: s.depths[tree]})
 			}
 		}
