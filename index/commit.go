@@ -19,7 +19,8 @@ type loop struct {
 	x           *Index
 	onDuplicate func(context.Context, Document, Match) (Action, error)
 	// Shingle postings, which only a stream lives long enough to pay for.
-	crowd, exact *overlaps
+	crowd *crowd
+	exact *prefixes
 
 	probed, base storage.Version
 	others       []otherCommit   // added between probed and base

@@ -2,7 +2,9 @@ package index
 
 import (
 	"context"
+	"slices"
 
+	"github.com/simidx/simidx/internal/postings"
 	"github.com/simidx/simidx/minhash"
 )
 
@@ -48,6 +50,26 @@ func (w *searcher) compare(ctx context.Context, from source, searches ...*search
 	return flush()
 }
 
+// compareAll sets a search's candidates to its matches among the documents below next.
+func (w *searcher) compareAll(ctx context.Context, from source, s *search, next uint32) error {
+	const group = 256
+	some := search{subject: s.subject, reach: s.reach}
+	s.candidates = nil
+	for number := range next {
+		if !s.skips(number) {
+			some.candidates = append(some.candidates, candidate{number: number})
+		}
+		if len(some.candidates) == group || number == next-1 {
+			if err := w.compare(ctx, from, &some); err != nil {
+				return err
+			}
+			s.candidates = append(s.candidates, slices.DeleteFunc(some.candidates, func(c candidate) bool { return c.document == nil })...)
+			some.candidates = some.candidates[:0]
+		}
+	}
+	return nil
+}
+
 // overlap compares a subject, as A, with a document. It reports false for one
 // that is gone, blank or in another scope.
 func (w *searcher) overlap(s *subject, d *Document) (overlap minhash.Overlap, comparable bool) {
@@ -66,4 +88,10 @@ func (w *searcher) setFor(s *subject) *minhash.Set {
 		w.setOf = s
 	}
 	return &w.set
+}
+
+// keysFor sets w.keys to those of a subject's distinct shingles, and returns them.
+func (w *searcher) keysFor(s *subject) []postings.Key {
+	w.keys = postings.AppendKeys(w.keys[:0], w.setFor(s).Distinct(), saltOf(s.Scope))
+	return w.keys
 }

@@ -132,8 +132,7 @@ func (l *loop) decide(ctx context.Context, w *searcher, it *item, now time.Time)
 		out.Status = Replaced
 		l.remove(replaced.Number)
 	}
-	l.store(w, it, &s, now)
-	return nil, nil
+	return nil, l.store(ctx, w, it, &s, now)
 }
 
 // lend gives the searcher a search to work on that needs no allocation.
@@ -145,13 +144,17 @@ func (l *loop) lend(s search) *search {
 // findMatches finishes an item's search, and records what it found.
 func (l *loop) findMatches(ctx context.Context, w *searcher, it *item, s *search) (err error) {
 	if s.reach == nil {
-		s.reach = it.rule.reach
-		err = l.exact.search(ctx, w, &l.overlay, s, l.nextNumber())
-	} else if slices.ContainsFunc(s.candidates, func(c candidate) bool { return !c.compared }) {
+		if s.reach = it.rule.reach; l.exact != nil {
+			err = l.exact.find(ctx, w, s)
+		} else {
+			err = w.compareAll(ctx, &l.overlay, s, l.nextNumber())
+		}
+	}
+	if err == nil && slices.ContainsFunc(s.candidates, func(c candidate) bool { return !c.compared }) {
 		err = w.compare(ctx, &l.overlay, s)
 	}
 	if err == nil && s.cut && l.crowd != nil && s.best() == nil {
-		s.candidates = l.crowd.likeliest(slices.Clip(s.candidates), w.setFor(s.subject), s)
+		s.candidates = l.crowd.likeliest(slices.Clip(s.candidates), w, s)
 		err = w.compare(ctx, &l.overlay, s)
 	}
 	out := &it.outcome
@@ -201,7 +204,7 @@ func (l *loop) remove(number uint32) {
 	l.overlay.removed.Add(number)
 }
 
-func (l *loop) store(w *searcher, it *item, s *search, now time.Time) {
+func (l *loop) store(ctx context.Context, w *searcher, it *item, s *search, now time.Time) error {
 	out, stored := &it.outcome, &it.subject
 	out.number = l.nextNumber()
 	if out.Added.IsZero() {
@@ -214,11 +217,12 @@ func (l *loop) store(w *searcher, it *item, s *search, now time.Time) {
 	}
 	l.overlay.add(out.number, stored)
 	l.batch.Documents, l.batch.Entries = append(l.batch.Documents, &out.Document), append(l.batch.Entries, &stored.entry)
-	if l.exact != nil {
-		l.exact.add(out.number, w.setFor(&it.subject).Distinct(), it.Scope)
+	if l.exact != nil && !out.Blank {
+		return l.exact.add(ctx, shingleSet{out.number, it.Scope, w.setFor(&it.subject).Distinct()})
 	} else if l.crowd != nil && s.crowded {
-		l.crowd.add(out.number, w.setFor(&it.subject).Distinct(), it.Scope)
+		l.crowd.add(w, out.number, &it.subject)
 	}
+	return nil
 }
 
 // freshID makes an id that is free without looking, as no number is used twice.

@@ -122,7 +122,11 @@ const (
 	postingsShare = 25
 	crowdShare    = 10
 	inFlightShare = 3
+	workersShare  = 25 // at most, out of the store's: no result depends on that one
 )
+
+// workerBytes is about what one worker has in hand.
+const workerBytes = 8 << 20
 
 func open(ctx context.Context, location string, options Options) (*Index, error) {
 	if options.Memory < 0 || options.Workers < 0 {
@@ -132,7 +136,7 @@ func open(ctx context.Context, location string, options Options) (*Index, error)
 	x := &Index{options: options, turn: make(chan struct{}, 1)}
 	store, err := options.Backend(ctx, storage.Config{
 		Location: location, ReadOnly: options.ReadOnly, MustExist: options.MustExist || options.ReadOnly,
-		Memory: x.share(storeShare), Workers: options.Workers,
+		Memory: x.share(storeShare) - min(workerBytes*int64(options.Workers), x.share(workersShare)), Workers: options.Workers,
 		Wait: max(cmp.Or(options.Wait, DefaultWait), 0), OnWait: options.OnWait,
 		Negotiate: x.negotiate,
 	})

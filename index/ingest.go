@@ -110,24 +110,26 @@ func (x *Index) ingest(ctx context.Context, documents iter.Seq2[Document, error]
 	var repeated *repeats
 	if !o.NoCheck && !o.AgainstOnly {
 		if r.reach = new(reach.bounded()); reach.Depth == 0 {
-			l.exact = newOverlaps(x.share(postingsShare), 0)
+			l.exact = newPrefixes(x, reach.threshold)
+			defer l.exact.close()
 		} else {
-			l.crowd = newOverlaps(x.share(crowdShare), commonInCrowd)
+			l.crowd = &crowd{budget: x.share(crowdShare)}
 		}
 		// Only where nothing is replaced, and a repeat is sure to be dropped.
 		if o.IDs == Label && o.OnDuplicate == nil && !x.store.Remote() {
 			repeated = &repeats{stored: x.contents}
 		}
 	}
-	checkOutside, err := againstCheck(ctx, o.Against, reach, o.Contains)
+	against, err := openAgainst(ctx, o.Against, reach, o.Contains)
 	if err != nil {
 		return err
 	}
+	defer against.close()
 
 	feed := newFeed(x)
 	prepare := func(b *batch) (*batch, error) {
 		x.prepare(ctx, b, r, o.Before, repeated)
-		return b, checkOutside(ctx, b.items)
+		return b, against.check(ctx, b.items)
 	}
 	for b, err := range parallel.Map(ctx, x.options.Workers, feed.batches(ctx, documents), prepare) {
 		if err != nil {

@@ -107,10 +107,39 @@ func TestBoundsDependOnlyOnTheDocuments(t *testing.T) {
 }
 
 func TestExhaustiveOutgrowsItsMemory(t *testing.T) {
-	documents := templated(300)
-	x := throwaway(t, index.Options{Shingle: "word:1", Memory: tinyMemory})
-	for _, outcome := range ingest(t, x, documents, index.IngestOptions{Exhaustive: true}) {
-		equal(t, outcome.Kept(), !strings.HasSuffix(outcome.ID, "copy"))
+	random := rand.New(rand.NewPCG(8, 8))
+	var texts []string
+	for i := range 400 {
+		text := randomWords(random, 1+random.IntN(40))
+		if i > 0 && i%2 == 0 {
+			earlier := strings.Fields(texts[random.IntN(i)])
+			text = strings.Join(earlier[random.IntN(len(earlier)):], " ") + " " + randomWords(random, random.IntN(4))
+		}
+		texts = append(texts, text)
+	}
+	similarity := make([][]float64, len(texts))
+	for b := range texts {
+		for a := range b {
+			similarity[b] = append(similarity[b], wordJaccard(texts[a], texts[b]))
+		}
+	}
+	small := index.Options{Shingle: "word:1", Memory: tinyMemory / 8}
+	stored := fresh(t, small, numbered(texts...)...)
+	for _, threshold := range []float64{0.1, 0.5, 0.8} {
+		var pairs []index.Pair
+		outcomes := ingest(t, throwaway(t, small), numbered(texts...), index.IngestOptions{Threshold: threshold, Exhaustive: true})
+		dropped := make([]bool, len(texts))
+		for a := range texts {
+			equal(t, outcomes[a].Kept(), !dropped[a])
+			for b := a + 1; b < len(texts); b++ {
+				if jaccard := similarity[b][a]; jaccard >= threshold {
+					pairs, dropped[b] = append(pairs, index.Pair{A: fmt.Sprint(a), B: fmt.Sprint(b), Jaccard: jaccard}), dropped[b] || !dropped[a]
+				}
+			}
+		}
+		if got := collect(t, stored.Pairs(t.Context(), index.PairOptions{Threshold: threshold, Exhaustive: true})); !slices.Equal(got, pairs) || len(pairs) < 30 {
+			t.Errorf("at %v: found %d pairs, and by brute force %d", threshold, len(got), len(pairs))
+		}
 	}
 }
 

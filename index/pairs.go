@@ -38,6 +38,7 @@ func (x *Index) Pairs(ctx context.Context, options PairOptions) iter.Seq2[Pair, 
 			yield(Pair{}, err)
 			return
 		}
+		defer m.close()
 		groups := func(yield func([]storage.Record, error) bool) {
 			for run, err := range x.runs(ctx, 0, m.next) {
 				if err != nil {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/simidx/simidx/internal/postings"
 	"github.com/simidx/simidx/lsh"
 	"github.com/simidx/simidx/minhash"
 	"github.com/simidx/simidx/rerank"
@@ -30,6 +31,8 @@ type searcher struct {
 	set    minhash.Set
 	setOf  *subject
 	buffer shingleBuffer
+	keys   []postings.Key
+	tally  postings.Tally
 }
 
 var searchers = sync.Pool{New: func() any { return new(searcher) }}
@@ -45,7 +48,7 @@ func (w *searcher) release() {
 	clear(w.documents)
 	clear(w.owners[:min(cap(w.owners), 256)]) // enough for a huge document, which comes alone
 	clear(w.pending[:min(cap(w.pending), 256)])
-	if w.setOf = nil; max(w.set.Len(), cap(w.buffer.shingles), cap(w.members.Numbers)) <= largestPooled {
+	if w.setOf = nil; max(w.set.Len(), cap(w.buffer.shingles), cap(w.members.Numbers), cap(w.keys)) <= largestPooled {
 		searchers.Put(w)
 	}
 }

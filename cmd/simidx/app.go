@@ -126,7 +126,7 @@ func (a *app) limitMemory(budget int64) {
 	heap := (budget - program) / 16 * 13 // the rest is allocated while a collection runs
 	debug.SetMemoryLimit(heap)
 	a.options.Workers = min(parallel.Workers(a.options.Workers), int(heap/4/buffers))
-	a.options.Memory = heap - buffers*int64(a.options.Workers)
+	a.options.Memory = heap
 	if os.Getenv("GOGC") == "" {
 		// A small job needs no collection at all: the first comes at 32 MB.
 		debug.SetGCPercent(800)

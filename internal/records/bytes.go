@@ -17,6 +17,8 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/simidx/simidx/internal/scratch"
 )
 
 type compression string
@@ -198,22 +200,12 @@ func (in *Input) openRaw(f *file) (io.ReadCloser, error) {
 	}{io.TeeReader(r, spool), r}, nil
 }
 
-// tempFile has no name where the system allows, so that no end of the process leaves it.
-func tempFile() (*os.File, error) {
-	temp, err := os.CreateTemp("", "simidx-")
+func tempFile() (*scratch.File, error) {
+	temp, err := scratch.Create()
 	if err != nil {
 		return nil, fmt.Errorf("cannot save a copy in %s (set TMPDIR): %s", os.TempDir(), cause(err).Error())
 	}
-	_ = os.Remove(temp.Name())
 	return temp, nil
-}
-
-func closeTemp(temp *os.File) error {
-	err := temp.Close()
-	if runtime.GOOS == "windows" {
-		_ = os.Remove(temp.Name())
-	}
-	return err
 }
 
 type counted struct {

@@ -15,6 +15,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/simidx/simidx/internal/parallel"
+	"github.com/simidx/simidx/internal/scratch"
 )
 
 type format string
@@ -109,7 +110,7 @@ type file struct {
 	stdin, pipe bool
 
 	layout atomic.Pointer[layout] // set once the head has been read
-	spool  *os.File               // what a pipe gave, for Options.Reread
+	spool  *scratch.File          // what a pipe gave, for Options.Reread
 }
 
 // whole reports that the file is one record.

@@ -292,7 +292,7 @@ func (in *Input) Close() error {
 	var err error
 	for _, f := range in.files {
 		if f.spool != nil {
-			err = errors.Join(err, closeTemp(f.spool))
+			err = errors.Join(err, f.spool.Close())
 			f.spool = nil
 		}
 	}

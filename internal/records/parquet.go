@@ -12,6 +12,8 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 	pq "github.com/parquet-go/parquet-go/format"
+
+	"github.com/simidx/simidx/internal/scratch"
 )
 
 // parquetRows is a batch's values, by column. A row's values in a column run up
@@ -46,12 +48,8 @@ func catchPanic(err *error) {
 
 func damaged(err error) error { return fmt.Errorf("damaged Parquet: %w", err) }
 
-// openSeekable gives the file itself, or a temporary copy of a pipe or of a file
-// compressed as a whole, since Parquet is read from its end.
-func (in *Input) openSeekable(ctx context.Context, f *file) (*os.File, error) {
-	if !f.pipe && f.compression == uncompressed {
-		return os.Open(f.name)
-	}
+// seekableCopy saves a pipe, or a file compressed as a whole, since Parquet is read from its end.
+func (in *Input) seekableCopy(ctx context.Context, f *file) (*scratch.File, error) {
 	s, err := in.openSource(f)
 	if err != nil {
 		return nil, err
@@ -67,23 +65,27 @@ func (in *Input) openSeekable(ctx context.Context, f *file) (*os.File, error) {
 		}
 	}
 	if !errors.Is(err, io.EOF) {
-		_ = closeTemp(copied)
+		_ = copied.Close()
 		return nil, s.compression.explain(err)
 	}
 	return copied, nil
 }
 
 func (in *Input) readParquet(ctx context.Context, f *file, emit func(*Batch, int64) error) (err error) {
-	data, err := in.openSeekable(ctx, f)
-	if err != nil {
-		return err
-	}
+	var data *os.File
 	progress := &in.done
-	if data.Name() == f.name {
-		defer data.Close()
+	if f.pipe || f.compression != uncompressed {
+		copied, err := in.seekableCopy(ctx, f)
+		if err != nil {
+			return err
+		}
+		defer copied.Close()
+		data, progress = copied.File, nil
 	} else {
-		defer closeTemp(data) //nolint:errcheck // only read
-		progress = nil
+		if data, err = os.Open(f.name); err != nil {
+			return err
+		}
+		defer data.Close()
 	}
 	defer catchPanic(&err)
 	footer, err := readFooter(data)
