@@ -32,7 +32,11 @@ func (x *Index) Pairs(ctx context.Context, options PairOptions) iter.Seq2[Pair, 
 		var m *matcher
 		err := checkThreshold(options.Threshold)
 		if err == nil {
-			m, err = newMatcher(ctx, x, reachFor(cmp.Or(options.Threshold, DefaultThreshold), options.Exhaustive))
+			r := reachFor(cmp.Or(options.Threshold, DefaultThreshold), options.Exhaustive)
+			if r.Depth == 1 || r.shallowTrees > 0 {
+				r = reachFor(r.threshold, true) // reading such large buckets for every document is no faster
+			}
+			m, err = newMatcher(ctx, x, r)
 		}
 		if err != nil {
 			yield(Pair{}, err)

@@ -88,19 +88,14 @@ type Plan struct {
 	Agreement int
 }
 
-// leastCollision leaves room for the sketch's misses, except at depth 2: that must
-// serve the common threshold 0.5, as depth 1 reads many times as much.
-func leastCollision(depth int) float64 {
-	if depth == 2 {
-		return 0.9899
-	}
-	return 0.992
-}
+// leastCollision goes by depth. It is generous where one level less costs little, and
+// tight at depth 2: that must serve the common 0.5, as depth 1 reads many times as much.
+var leastCollision = [MaxDepth + 1]float64{1: 0.992, 0.9899, 0.992, 0.992, 0.998, 0.998, 0.998, 0.998}
 
 // PlanFor returns the plan for a threshold between 0 and 1.
 func PlanFor(threshold float64) Plan {
 	depth := MaxDepth
-	for depth > 0 && Collision(threshold, depth) < leastCollision(depth) {
+	for depth > 0 && Collision(threshold, depth) < leastCollision[depth] {
 		depth--
 	}
 	agree := threshold + (1-threshold)/16
