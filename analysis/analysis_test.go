@@ -69,7 +69,7 @@ func checkPaths(t *testing.T, text string) {
 	}
 }
 
-var pieces = []string{"a", "Zebra", " ", "-", "#", "7", "$", "€", "é", "e\u0301", "\u200B", "ж", "今", "が", "น้ำ", "ไ", "한", "😀", "ﷺ", "\n", "abcdefghijklmnopq", "𠀀", "Ǻ"}
+var pieces = []string{"a", "Zebra", " ", "-", "#", "7", "$", "€", "é", "e\u0301", "\u200B", "ж", "今", "が", "น้ำ", "ไ", "한", "😀", "ﷺ", "\n", "abcdefghijklmnopq", "𠀀", "Ǻ", "Ж", "a longer gap of more than two times sixteen"}
 
 func randomText(random *rand.Rand, n int) string {
 	var text strings.Builder
@@ -105,7 +105,7 @@ func TestHugeWord(t *testing.T) {
 }
 
 func FuzzTokens(f *testing.F) {
-	for _, seed := range []string{"\xff\xc3", "\u0301a", "\x01-\x01", strings.Join(pieces, ""), strings.Repeat("a", 63) + "#", strings.Repeat(" ", 63) + "-1"} {
+	for _, seed := range []string{"\xff\xc3", "é\xe0\x83\xa9 \xc1\x81 \xed\xa0\x80 😀\xf0\x9f\x98", "\u0301a", "\x01-\x01", strings.Join(pieces, ""), strings.Repeat("a", 63) + "#", strings.Repeat(" ", 63) + "-1"} {
 		f.Add(seed)
 	}
 	f.Fuzz(checkPaths)

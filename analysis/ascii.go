@@ -29,3 +29,9 @@ func asciiPrefix(text []byte) int {
 	}
 	return len(text) - len(rest)
 }
+
+// highBytes returns a bit for each byte that is not ASCII.
+func highBytes(bytes *[blockSize]byte) uint64 {
+	eight := func(at int) uint64 { return load(bytes[at:]) & highBits * 0x0002040810204081 >> 56 << at }
+	return eight(0) | eight(8) | eight(16) | eight(24) | eight(32) | eight(40) | eight(48) | eight(56)
+}

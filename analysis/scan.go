@@ -1,7 +1,6 @@
 package analysis
 
 import (
-	"encoding/binary"
 	"slices"
 	"strings"
 	"sync"
@@ -95,46 +94,14 @@ func (s *scanner) foldSimple(at int) int {
 		return at
 	}
 
-	n := len(s.text)
-	out := slices.Grow(s.text, 4*(end-at)+padding) // two bytes fold to at most seven
-	out = out[:cap(out)]
-	lastAt, lastN := at, n
-	for at < end {
-		var r rune
-		var size int
-		switch lead := source[at]; {
-		case lead < utf8.RuneSelf:
-			run := 1
-			if at+8 > end {
-				out[n] = lead
-			} else if eight := binary.LittleEndian.Uint64(source[at:]); eight&highBits != 0 {
-				binary.LittleEndian.PutUint64(out[n:], eight)
-				run = firstHighByte(eight)
-			} else {
-				run = copy(out[n:], source[at:at+asciiPrefix(source[at:end])])
-			}
-			at, n = at+run, n+run
-			lastAt, lastN = at-1, n-1
-			continue
-		case lead-0xC2 < 0xE0-0xC2 && at+1 < len(source) && source[at+1]&0xC0 == 0x80:
-			r, size = rune(lead&0x1F)<<6|rune(source[at+1]&0x3F), 2
-		default:
-			if r, size = utf8.DecodeRune(source[at:]); size == 1 || int(r) >= len(rules) {
-				r = 0 // has no rule
-			}
-		}
-		rule := rule(rules[r].Load())
-		if uint(rule.kind()-1) >= longestRule {
-			break
-		}
-		binary.LittleEndian.PutUint64(out[n:], uint64(rule))
-		lastAt, lastN = at, n
-		at, n = at+size, n+rule.kind()
+	out := slices.Grow(s.text, 4*(end-at+utf8.UTFMax)+padding) // two bytes fold to at most seven
+	read, n := foldByRules(out[len(out):cap(out)], source[at:], end-at)
+	if at += read; read > 0 && s.joinsAt(at) {
+		// The last character belongs to the segment that follows.
+		r, size := utf8.DecodeLastRune(source[:at])
+		at, n = at-size, n-max(1, rule(rules[r].Load()).kind())
 	}
-	if s.joinsAt(at) {
-		at, n = lastAt, lastN
-	}
-	s.text = out[:n]
+	s.text = out[:len(out)+n]
 	return at
 }
 

@@ -17,7 +17,7 @@ import (
 
 // analysisVersion counts changes to how an entry is derived from tokens. It
 // starts the stored fingerprint.
-const analysisVersion = 1
+const analysisVersion = 2
 
 // hashSeed is part of the analysis. Every seed has the same recall.
 const hashSeed = 1

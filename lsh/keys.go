@@ -37,7 +37,7 @@ type Sketch [minhash.Size / 16]uint64
 func Digest(signature *minhash.Signature, salt uint64, keys *Keys, sketch *Sketch) {
 	var nibbles [Trees]uint32
 	for tree := range keys {
-		// A least hash has zeros on top, so each value is spread first.
+		// An extreme hash has all zeros or ones on top, so each value is spread first.
 		values := (*[MaxDepth]uint32)(signature[tree*MaxDepth:])
 		spread := func(i int) uint64 { return uint64(values[i]) * 0x9E3779B97F4A7C15 }
 		a, b, c, d, e, f, g, h := spread(0), spread(1), spread(2), spread(3), spread(4), spread(5), spread(6), spread(7)

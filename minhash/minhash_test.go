@@ -127,7 +127,7 @@ func FuzzKernel(f *testing.F) {
 		h := NewHasher(seed)
 		got, want := Signature{}, emptySignature
 		h.Sign(&got, shingles)
-		lowerGo(&want, h, shingles)
+		widenGo(&want, h, shingles)
 		if got != want {
 			t.Errorf("kernel gave %x, plain Go %x", got, want)
 		}

@@ -1,12 +1,15 @@
 package minhash
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // Size is the number of values in a signature.
 const Size = 128
 
-// A Signature holds the least hash of a set's shingles under each of 128 hash
-// functions. Two signatures agree in a value with a chance equal to the sets'
+// A Signature holds the least and the greatest hash of a set's shingles under each
+// of 64 hash functions. Two signatures agree in a value with a chance equal to the sets'
 // Jaccard index. Every CPU gives the same bits.
 type Signature [Size]uint32
 
@@ -21,18 +24,20 @@ func (s *Signature) Estimate(other *Signature) float64 {
 	return float64(agree) / Size
 }
 
-// A Hasher is a family of hash functions a*x+b in 32 bits, where x is the top half
-// of a shingle. The kernels rely on its layout.
-type Hasher struct{ a, b [Size]uint32 }
+// A Hasher is a family of hash functions a*x in 32 bits, where x is the top half of
+// a shingle. One product serves two values, a least and a greatest, as in min-max
+// hashing (Ji and others, 2013). They lie half a signature apart, so no band has both.
+type Hasher struct{ a [half]uint32 }
+
+const half = Size / 2
 
 // NewHasher returns the family for a seed. Only signatures of one seed compare.
 func NewHasher(seed uint64) *Hasher {
 	h := new(Hasher)
 	state := Element(seed)
-	for i := range Size {
+	for i := range h.a {
 		state += 0x9E3779B97F4A7C15
-		random := Element(state)
-		h.a[i], h.b[i] = uint32(random)|1, uint32(random>>32)
+		h.a[i] = uint32(Element(state)) | 1
 	}
 	return h
 }
@@ -42,7 +47,7 @@ func NewHasher(seed uint64) *Hasher {
 const kernelStride = 2048
 
 var emptySignature = func() (s Signature) {
-	for i := range s {
+	for i := range half {
 		s[i] = math.MaxUint32
 	}
 	return s
@@ -51,28 +56,25 @@ var emptySignature = func() (s Signature) {
 // Sign sets signature to that of the shingles, which may repeat.
 func (h *Hasher) Sign(signature *Signature, shingles []uint64) {
 	*signature = emptySignature
-	for len(shingles) > 0 {
-		n := min(len(shingles), kernelStride)
-		lower(signature, h, shingles[:n])
-		shingles = shingles[n:]
+	for some := range slices.Chunk(shingles, kernelStride) {
+		widen(signature, h, some)
 	}
 }
 
-// lowerGo lowers each value of s to the least hash of the shingles. It is the
-// oracle for the vector kernels.
-func lowerGo(s *Signature, h *Hasher, shingles []uint64) {
-	for i := 0; i < Size; i += 2 {
-		a0, a1, b0, b1, least0, least1 := h.a[i], h.a[i+1], h.b[i], h.b[i+1], s[i], s[i+1]
-		rest := shingles
+// widenGo widens a signature to take in the shingles' products. It is the oracle
+// for the vector kernels.
+func widenGo(s *Signature, h *Hasher, shingles []uint64) {
+	for i, a := range &h.a {
+		least, greatest, rest := s[i], s[half+i], shingles
 		for ; len(rest) >= 4; rest = rest[4:] {
-			w, x, y, z := uint32(rest[0]>>32), uint32(rest[1]>>32), uint32(rest[2]>>32), uint32(rest[3]>>32)
-			least0 = min(least0, min(min(a0*w+b0, a0*x+b0), min(a0*y+b0, a0*z+b0)))
-			least1 = min(least1, min(min(a1*w+b1, a1*x+b1), min(a1*y+b1, a1*z+b1)))
+			w, x, y, z := a*uint32(rest[0]>>32), a*uint32(rest[1]>>32), a*uint32(rest[2]>>32), a*uint32(rest[3]>>32)
+			w, x, y, z = min(w, x), max(w, x), min(y, z), max(y, z)
+			least, greatest = min(least, min(w, y)), max(greatest, max(x, z))
 		}
 		for _, shingle := range rest {
-			x := uint32(shingle >> 32)
-			least0, least1 = min(least0, a0*x+b0), min(least1, a1*x+b1)
+			x := a * uint32(shingle>>32)
+			least, greatest = min(least, x), max(greatest, x)
 		}
-		s[i], s[i+1] = least0, least1
+		s[i], s[half+i] = least, greatest
 	}
 }

@@ -2,57 +2,6 @@
 
 #include "textflag.h"
 
-DATA positions<>+0(SB)/8, $0x0706050403020100
-DATA positions<>+8(SB)/8, $0x0f0e0d0c0b0a0908
-DATA positions<>+16(SB)/8, $0x1716151413121110
-DATA positions<>+24(SB)/8, $0x1f1e1d1c1b1a1918
-DATA positions<>+32(SB)/8, $0x2726252423222120
-DATA positions<>+40(SB)/8, $0x2f2e2d2c2b2a2928
-DATA positions<>+48(SB)/8, $0x3736353433323130
-DATA positions<>+56(SB)/8, $0x3f3e3d3c3b3a3938
-GLOBL positions<>(SB), RODATA|NOPTR, $64
-
-// LIST appends the positions of a mask's set bits to out, sixteen at a time.
-#define LIST(mask, out, again) \
-	MOVQ mask, AX \
-	KMOVQ AX, K1 \
-	VPCOMPRESSB.Z Z4, K1, Z0 \
-	POPCNTQ AX, AX \
-	MOVQ out, DX \
-	LEAQ (out)(AX*4), out \
-again: \
-	VPMOVZXBD X0, Z1 \
-	VPADDD Z5, Z1, Z1 \
-	VMOVDQU32 Z1, (DX) \
-	VALIGND $4, Z0, Z0, Z0 \
-	ADDQ $64, DX \
-	CMPQ DX, out \
-	JB again
-
-// func listEdgesAVX512(starts, ends []uint32, blocks []edges)
-TEXT ·listEdgesAVX512(SB), NOSPLIT, $0-72
-	MOVQ starts_base+0(FP), DI
-	MOVQ ends_base+24(FP), BX
-	MOVQ blocks_base+48(FP), SI
-	MOVQ blocks_len+56(FP), CX
-	VMOVDQU64 positions<>(SB), Z4
-	VPXORD Z5, Z5, Z5 // the block's offset
-	MOVL $64, AX
-	VPBROADCASTD AX, Z6
-	JMP next
-
-block:
-	LIST(0(SI), DI, moreStarts)
-	LIST(8(SI), BX, moreEnds)
-	VPADDD Z6, Z5, Z5
-	ADDQ $16, SI
-
-next:
-	DECQ CX
-	JGE block
-	VZEROUPPER
-	RET
-
 #define SPLAT(value, Z) \
 	MOVQ $(value), AX \
 	VPBROADCASTQ AX, Z

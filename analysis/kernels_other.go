@@ -1,6 +1,8 @@
-//go:build purego || !amd64
+//go:build purego || !(amd64 || arm64)
 
 package analysis
+
+func classify(text []byte, blocks []block) { classifyGo(text, blocks) }
 
 func listEdges(starts, ends []uint32, blocks []edges) { listEdgesGo(starts, ends, blocks) }
 
