@@ -68,7 +68,7 @@ func (m *matcher) findOutside(ctx context.Context, w *searcher, items []*item) e
 	var unsure []*item
 	searches = searches[:0]
 	for _, it := range items {
-		if settle(it); it.outside == nil && (it.probe.cut || m.exact != nil) {
+		if settle(it); it.outside == nil && (it.probe.narrowed() || m.exact != nil) {
 			unsure, searches = append(unsure, it), append(searches, &it.probe)
 		}
 	}

@@ -124,7 +124,7 @@ func (o *overlay) Fetch(ctx context.Context, numbers []uint32, documents []Docum
 func (o *overlay) update(s *search) bool {
 	if !o.removed.IsEmpty() {
 		gone := func(c candidate) bool { return o.removed.Contains(c.number) }
-		if s.cut || slices.ContainsFunc(s.candidates, gone) {
+		if s.narrowed() || slices.ContainsFunc(s.candidates, gone) {
 			return false
 		} else if s.holder != nil && o.removed.Contains(s.holder.Number) {
 			s.holder = nil

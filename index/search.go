@@ -38,6 +38,7 @@ type reach struct {
 	lsh.Plan
 	bucketLimit  int
 	shallowTrees int // are searched one level above Depth
+	sureDepth    int // a bounded search that goes no deeper keeps the promised recall
 }
 
 const (
@@ -70,6 +71,9 @@ func reachFor(threshold float64, exhaustive bool) reach {
 
 func (r reach) bounded() reach {
 	r.bucketLimit, r.shallowTrees = bucketLimits[r.Depth], 0
+	for r.sureDepth = r.Depth; r.sureDepth < lsh.MaxDepth && lsh.Collision(r.threshold, r.sureDepth+1) >= 0.992; {
+		r.sureDepth++
+	}
 	return r
 }
 
@@ -93,7 +97,7 @@ type search struct {
 	counts     [lsh.Trees]uint16 // how many members that gave, if bounded
 	entries    int
 	twin       bool // the one candidate has the same shingles, so nothing beats it
-	cut        bool // a bound left something out
+	cut        bool // a bound left out more than the margin
 	crowded    bool // too many candidates passed the sketch
 }
 
@@ -112,6 +116,11 @@ func sameNumber(a, b candidate) bool { return a.number == b.number }
 // match describes a candidate that has matched a text.
 func (c *candidate) match(text string) *Match {
 	return &Match{Document: *c.document, Jaccard: c.jaccard, Identical: c.document.Text == text}
+}
+
+// narrowed reports whether a bound left out anything at all.
+func (s *search) narrowed() bool {
+	return s.cut || s.reach != nil && int(slices.Max(s.depths[:])) > s.reach.Depth
 }
 
 func (s *search) skips(number uint32) bool {

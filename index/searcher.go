@@ -152,7 +152,7 @@ func (w *searcher) takeMembers(searches []*search) {
 			s.takeTwin(members)
 		case len(members) > s.reach.bucketLimit && bucket.Depth < lsh.MaxDepth:
 			bucket.Depth++
-			s.depths[bucket.Table], s.cut = bucket.Depth, true
+			s.depths[bucket.Table], s.cut = bucket.Depth, s.cut || int(bucket.Depth) > s.reach.sureDepth
 			w.deeper, w.again = append(w.deeper, bucket), append(w.again, asker)
 		default:
 			if len(members) > s.reach.bucketLimit {

@@ -90,7 +90,7 @@ type Plan struct {
 
 // leastCollision goes by depth. It is generous where one level less costs little, and
 // tight at depth 2: that must serve the common 0.5, as depth 1 reads many times as much.
-var leastCollision = [MaxDepth + 1]float64{1: 0.992, 0.9899, 0.992, 0.992, 0.998, 0.998, 0.998, 0.998}
+var leastCollision = [MaxDepth + 1]float64{1: 0.995, 0.9899, 0.995, 0.995, 0.998, 0.998, 0.998, 0.998}
 
 // PlanFor returns the plan for a threshold between 0 and 1.
 func PlanFor(threshold float64) Plan {

@@ -13,6 +13,8 @@ func Make[T any](length int) []T {
 	var element T
 	if size := length * int(unsafe.Sizeof(element)); size >= worthPopulating {
 		populate(unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(slice))), size))
+	} else {
+		clear(slice)
 	}
 	return slice
 }

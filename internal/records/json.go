@@ -94,6 +94,7 @@ func isJSONSpace(c byte) bool { return c <= ' ' && (c == ' ' || c == '\n' || c =
 
 func (p *plan) parseJSON(b *Batch) {
 	scanner := newJSONScanner(p, b)
+	b.arena.room(min(len(b.raw), chunkSize)) // at once, as growing would touch twice the memory
 	l := b.layout
 	suspect := l.check(b.raw) != nil
 	add := func(at span, line, number int) bool {
