@@ -23,6 +23,9 @@ type console struct {
 
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 
+// showsProgress reports whether standard error can redraw a line.
+func showsProgress() bool { return isTerminal(os.Stderr) && os.Getenv("TERM") != "dumb" }
+
 // note prints a line. Whatever it quotes cannot drive the terminal.
 func (c *console) note(format string, values ...any) {
 	c.mu.Lock()
@@ -53,7 +56,7 @@ func (c *console) erase() {
 
 // startProgress shows bytes read out of a total, which is 0 if unknown.
 func (c *console) startProgress(progress func() (done, total int64)) {
-	if !isTerminal(os.Stderr) || os.Getenv("TERM") == "dumb" {
+	if !showsProgress() {
 		return
 	}
 	c.mu.Lock()
@@ -85,6 +88,23 @@ func (c *console) draw(elapsed time.Duration) (going bool) {
 	fmt.Fprint(os.Stderr, "\r", line, "\x1b[K")
 	c.drawn = true
 	return true
+}
+
+// percentage returns a function that shows progress, until stopProgress; it is
+// nil unless standard error is a terminal.
+func (c *console) percentage(doing string) func(done, total int) {
+	if !showsProgress() {
+		return nil
+	}
+	shown := -1
+	return func(done, total int) {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if percent := 100 * done / total; percent != shown {
+			fmt.Fprintf(os.Stderr, "\r%s: %d%%\x1b[K", doing, percent)
+			shown, c.drawn = percent, true
+		}
+	}
 }
 
 func (c *console) stopProgress() {

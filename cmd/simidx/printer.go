@@ -7,7 +7,8 @@ import (
 	"os"
 	"strconv"
 	"strings"
-	"text/tabwriter"
+
+	"golang.org/x/term"
 
 	"github.com/simidx/simidx/internal/diff"
 	"github.com/simidx/simidx/rerank"
@@ -18,7 +19,8 @@ import (
 type printer struct {
 	out      *bufio.Writer
 	encoder  *json.Encoder // nil without --json
-	table    *tabwriter.Writer
+	table    *table        // nil in a pipe, and with --json
+	columns  int           // of the terminal, or 0 if unknown
 	header   []string
 	terminal bool
 	rows     int
@@ -29,7 +31,8 @@ func (a *app) printer(header ...string) *printer {
 	if a.json {
 		p.encoder = newEncoder(p.out)
 	} else if p.terminal {
-		p.table = tabwriter.NewWriter(p.out, 0, 0, 2, ' ', 0)
+		p.table = new(table)
+		p.columns, _, _ = term.GetSize(int(os.Stdout.Fd()))
 	}
 	return p
 }
@@ -57,23 +60,25 @@ func (p *printer) row(cells ...string) error {
 	for i, cell := range cells {
 		cells[i] = diff.Escape(cellEscapes.Replace(cell))
 	}
-	line := strings.Join(cells, "\t") + "\n"
 	if p.table == nil {
-		_, err := p.out.WriteString(line)
+		_, err := p.out.WriteString(strings.Join(cells, "\t") + "\n")
 		return err
 	}
 	if p.rows++; p.rows == 1 && len(p.header) > 0 {
-		line = strings.ToUpper(strings.Join(p.header, "\t")) + "\n" + line
+		p.table.rows = append(p.table.rows, strings.Split(strings.ToUpper(strings.Join(p.header, "\t")), "\t"))
+		if p.header[len(p.header)-1] == "text" {
+			p.table.room = p.columns
+		}
 	}
-	if _, err := io.WriteString(p.table, line); err != nil || p.rows%alignedRows != 0 {
-		return err
+	if p.table.rows = append(p.table.rows, cells); p.rows%alignedRows != 0 {
+		return nil
 	}
 	return p.flush()
 }
 
 func (p *printer) flush() error {
 	if p.table != nil {
-		if err := p.table.Flush(); err != nil {
+		if err := p.table.writeTo(p.out); err != nil {
 			return err
 		}
 	}
@@ -94,14 +99,7 @@ func (p *printer) number(value float64) string {
 // snippet is the start of a text, on one line.
 func snippet(text string) string {
 	const longest = 40
-	if len(text) > 4*longest {
-		text = text[:diff.Boundary(text, 4*longest)]
-	}
-	runes := []rune(strings.Join(strings.Fields(text), " "))
-	if len(runes) > longest {
-		return string(runes[:longest-1]) + "…"
-	}
-	return string(runes)
+	return shorten(strings.Join(strings.Fields(text[:diff.Boundary(text, 8*longest)]), " "), longest)
 }
 
 func (p *printer) score(column rerank.Column) string {

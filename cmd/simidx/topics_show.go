@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"strconv"
 	"strings"
 
@@ -168,22 +167,5 @@ func (r *topicsRun) drawCurve() {
 			remark = " (too few to fit)"
 		}
 		r.console.note("%6d  %3d%%  %7.4f %s%s", c.Topics, int(100*c.Fit), c.Divergence, strings.Repeat("#", int(width*c.Divergence/highest)), remark)
-	}
-}
-
-// percentage returns a function that shows progress, until stopProgress; it is
-// nil unless standard error is a terminal.
-func (c *console) percentage(doing string) func(done, total int) {
-	if !isTerminal(os.Stderr) || os.Getenv("TERM") == "dumb" {
-		return nil
-	}
-	shown := -1
-	return func(done, total int) {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		if percent := 100 * done / total; percent != shown {
-			fmt.Fprintf(os.Stderr, "\r%s: %d%%\x1b[K", doing, percent)
-			shown, c.drawn = percent, true
-		}
 	}
 }
