@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 
 	"github.com/RoaringBitmap/roaring/v2"
-	"github.com/cockroachdb/pebble/v2/vfs"
 
+	"github.com/simidx/simidx/internal/atomicfile"
 	"github.com/simidx/simidx/internal/parallel"
 	"github.com/simidx/simidx/storage"
 )
@@ -45,11 +45,7 @@ func (x *Index) Backup(ctx context.Context, destination string) error {
 	if err := os.Rename(path, destination); err != nil {
 		return err
 	}
-	folder, err := vfs.Default.OpenDir(parent)
-	if err != nil {
-		return err
-	}
-	return errors.Join(folder.Sync(), folder.Close())
+	return atomicfile.SyncDir(parent)
 }
 
 // A copier replays one index's changes on another, which started empty.

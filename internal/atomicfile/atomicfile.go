@@ -157,7 +157,7 @@ func (f *File) publish() error {
 		return err
 	}
 	f.temp = ""
-	return syncDir(filepath.Dir(f.target))
+	return SyncDir(filepath.Dir(f.target))
 }
 
 // Abort discards what was written. It does nothing after Commit, so it can be deferred.
@@ -184,8 +184,8 @@ func describe(name string, err error) error {
 	return &fs.PathError{Op: "cannot write", Path: name, Err: err}
 }
 
-// syncDir makes the names in a folder durable.
-func syncDir(path string) error {
+// SyncDir makes the names in a folder durable.
+func SyncDir(path string) error {
 	if runtime.GOOS == "windows" {
 		return nil // folders cannot be synced there
 	}

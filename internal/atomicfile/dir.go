@@ -86,7 +86,7 @@ func (d *Dir) publish() error {
 		if err := os.Rename(d.staging, d.path); err != nil {
 			return err
 		}
-		return syncDir(filepath.Dir(d.path))
+		return SyncDir(filepath.Dir(d.path))
 	}
 	for _, name := range names {
 		final := filepath.Join(d.path, name)
@@ -105,7 +105,7 @@ func syncFolders(root string, names []string) error {
 	synced := map[string]bool{}
 	for _, name := range names {
 		for dir := filepath.Dir(name); !synced[dir]; dir = filepath.Dir(dir) {
-			if err := syncDir(filepath.Join(root, dir)); err != nil {
+			if err := SyncDir(filepath.Join(root, dir)); err != nil {
 				return err
 			}
 			synced[dir] = true
