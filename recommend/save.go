@@ -22,10 +22,7 @@ import (
 // and a rating or factor is a little-endian float64. Baselines and neighbours
 // follow from the ratings, so they are not stored. Package gob would do, but its
 // init slows every start of a program that links it.
-const (
-	modelKind    = "ratings"
-	modelVersion = 1
-)
+const modelVersion = 1
 
 // Save writes the model, ratings included, to a file that appears whole or not at all.
 func (m *Model) Save(path string) error {
@@ -56,7 +53,7 @@ func (m *Model) Save(path string) error {
 			e.float(factor)
 		}
 	}
-	return modelfile.Save(path, modelKind, modelVersion, func(w io.Writer) error {
+	return modelfile.Save(path, modelfile.Ratings, modelVersion, func(w io.Writer) error {
 		_, err := w.Write(e)
 		return err
 	})
@@ -66,7 +63,7 @@ func (m *Model) Save(path string) error {
 // of another version. workers is as in [Options].
 func Load(ctx context.Context, path string, workers int) (*Model, error) {
 	m := &Model{}
-	err := modelfile.Load(path, modelKind, modelVersion, func(r io.Reader) error {
+	err := modelfile.Load(path, modelfile.Ratings, modelVersion, func(r io.Reader) error {
 		body, err := io.ReadAll(r)
 		if err == nil && !m.restore(&decoder{rest: body}) {
 			err = fmt.Errorf("%w: its parts do not agree; train it again", modelfile.ErrDamaged)

@@ -19,10 +19,7 @@ import (
 // Inside the frame of package modelfile, a model is a header as one line of
 // JSON, a line of its terms with spaces between, and then for each term the
 // uvarints: number of topics that use it, and topic and count for each of them.
-const (
-	fileKind    = "topics"
-	fileVersion = 1
-)
+const fileVersion = 1
 
 type header struct {
 	Filters   []analysis.Spec `json:"filters"`
@@ -38,7 +35,7 @@ func (m *Model) Save(path string) error {
 	for _, filter := range m.analyzer.Filters() {
 		h.Filters = append(h.Filters, filter.Spec())
 	}
-	return modelfile.Save(path, fileKind, fileVersion, func(w io.Writer) error {
+	return modelfile.Save(path, modelfile.Topics, fileVersion, func(w io.Writer) error {
 		if err := json.NewEncoder(w).Encode(h); err != nil {
 			return err
 		}
@@ -59,7 +56,7 @@ func (m *Model) Save(path string) error {
 // has none but stop words.
 func Load(path string, loadFilter func(analysis.Spec) (analysis.Filter, error)) (*Model, error) {
 	m := new(Model)
-	err := modelfile.Load(path, fileKind, fileVersion, func(file io.Reader) error {
+	err := modelfile.Load(path, modelfile.Topics, fileVersion, func(file io.Reader) error {
 		specs, err := m.decode(bufio.NewReader(file))
 		if err != nil {
 			return fmt.Errorf("%w: %w; train it again", modelfile.ErrDamaged, err)

@@ -31,7 +31,9 @@ that one, which the last column names ("via" in JSON).`,
   simidx clusters --index corpus.idx --transitive --json`,
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			ctx := cmd.Context()
-			if len(paths) > 0 && !a.indexTyped {
+			if err := a.checkPage(f.html, paths, f.input); err != nil {
+				return err
+			} else if len(paths) > 0 && !a.indexTyped {
 				return a.clusterFiles(ctx, paths, f)
 			}
 			a.options.Memory /= 2 // clustering has an index of its own

@@ -213,6 +213,11 @@ func TestOutputsSpoilNothing(t *testing.T) {
 	sh.ok("add", "in.jsonl")
 	sh.fails("outside --against", "dedup", "in.jsonl", "--against", ".simidx", "-o", ".simidx/simidx.json")
 	sh.fails("outside --output", "dedup", "in.jsonl", "-o", "out/", "--report", "out/in.jsonl")
+	for _, command := range []string{"clusters", "topics"} {
+		sh.fails("outside the index", command, "--html", ".simidx/simidx.json")
+		sh.fails("also an input", command, "in.jsonl", "--index", ".simidx", "--html", "in.jsonl")
+	}
+	sh.fails("outside the index", "backup", ".simidx/scratch/copy")
 	sh.fails("--against is empty", "dedup", "in.jsonl", "--against", "")
 
 	sh.write("texts/a.txt", "same")

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"encoding/csv"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"strconv"
@@ -49,6 +50,21 @@ func createSideFile(input *records.Input, path string) (*sideFile, error) {
 		return nil, err
 	}
 	return &sideFile{bufio.NewWriterSize(file, 64<<10), file}, nil
+}
+
+// checkPage refuses an --html that would replace an input, or a file of the index.
+func (a *app) checkPage(page string, inputs []string, flags *inputFlags) error {
+	if page == "" {
+		return nil
+	} else if within(page, a.location()) {
+		return errors.New("--html must lie outside the index's folder")
+	}
+	input, err := records.Open(inputs, flags.options)
+	if err != nil {
+		return err
+	}
+	defer input.Close() // nothing was read
+	return input.CheckNotInput(page)
 }
 
 func (f *sideFile) commit() error {

@@ -89,6 +89,8 @@ func (a *app) backupCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if strings.Contains(args[0], "://") {
 				return errors.New("a backup goes to a folder; `simidx merge` copies an index into a database")
+			} else if within(args[0], a.location()) {
+				return errors.New("a backup must lie outside the index's folder")
 			}
 			a.options.Memory /= 2
 			err := a.withIndex(cmd.Context(), reading, func(x *index.Index) error { return x.Backup(cmd.Context(), args[0]) })

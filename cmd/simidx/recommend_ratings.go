@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/simidx/simidx/internal/modelfile"
 	"github.com/simidx/simidx/internal/records"
 	"github.com/simidx/simidx/recommend"
 )
@@ -20,6 +21,11 @@ var ratingColumns = [3][]string{
 }
 
 func (a *app) recommendItems(ctx context.Context, f *recommendFlags) (err error) {
+	if f.save != "" {
+		if err := modelfile.CheckTarget(f.save, modelfile.Ratings); err != nil {
+			return err
+		}
+	}
 	var model *recommend.Model
 	if f.training.Workers = a.options.Workers; f.model != "" {
 		model, err = recommend.Load(ctx, f.model, a.options.Workers)
@@ -33,7 +39,7 @@ func (a *app) recommendItems(ctx context.Context, f *recommendFlags) (err error)
 	if f.evaluate != "" {
 		err = a.printEvaluation(ctx, p, model, f)
 	}
-	// Every input has been checked against --save, and no closed pipe can have ended the run.
+	// Before anything is flushed, as a closed pipe ends the run with exit 0.
 	if err == nil && f.save != "" {
 		err = model.Save(f.save)
 	}
@@ -67,11 +73,6 @@ func (a *app) readRatings(ctx context.Context, path string, f *recommendFlags) i
 			return err
 		}
 		defer input.Close()
-		if f.save != "" {
-			if err := input.CheckNotInput(f.save); err != nil {
-				return err
-			}
-		}
 		read := 0
 		for batch, err := range input.Batches(ctx) {
 			if err != nil {

@@ -58,6 +58,7 @@ func TestRecommendFromRatings(t *testing.T) {
 	if len(list) != 1 || list[0].Item != "elm" || list[0].Rating < 4 || !slices.Equal(list[0].Because, []recommend.Rating{{User: "cat", Item: "oak", Value: 5}}) {
 		t.Fatalf("got %+v", list)
 	}
+	s.ok("recommend", "--ratings", "ratings.csv", "--save", "model") // an older model may be replaced
 	if saved := s.ok("recommend", "--model", "model", "--user", "cat", "--json"); saved.stdout != direct.stdout {
 		t.Errorf("the saved model gives %s", saved.stdout)
 	}
@@ -102,8 +103,10 @@ func TestRecommendRefusesBadInput(t *testing.T) {
 		"--ratings good.csv --evaluate word.csv":                 "word.csv:10",
 		"--ratings good.csv --user cat --item ash":               `unknown item "ash"`,
 		"--ratings good.csv --user cat --method guess":           "guess",
-		"--ratings good.csv --save good.csv":                     "input",
-		"--ratings good.csv --evaluate test.csv --save test.csv": "input",
+		"--ratings good.csv --save good.csv":                     "not a ratings model",
+		"--ratings good.csv --save test.csv":                     "not a ratings model",
+		"--ratings word.csv --save missing/model":                "cannot write",
+		"--ratings good.csv --evaluate test.csv --save test.csv": "not a ratings model",
 	} {
 		s.fails(want, strings.Fields("recommend "+args)...)
 	}

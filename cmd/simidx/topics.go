@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/simidx/simidx/index"
-	"github.com/simidx/simidx/internal/records"
+	"github.com/simidx/simidx/internal/modelfile"
 	"github.com/simidx/simidx/topics"
 )
 
@@ -136,7 +136,10 @@ type topicsRun struct {
 
 func (a *app) topics(ctx context.Context, paths []string, f *topicsFlags) (err error) {
 	r := &topicsRun{app: a, flags: f, report: topics.Report{Title: strings.Join(paths, ", "), Batches: f.batches}}
-	if r.page, err = a.createTopicsPage(paths, f); err != nil {
+	if err := a.checkPage(f.html, paths, f.input); err != nil {
+		return err
+	}
+	if r.page, err = createSideFile(nil, f.html); err != nil {
 		return err
 	} else if r.page != nil {
 		defer r.page.file.Abort()
@@ -148,8 +151,10 @@ func (a *app) topics(ctx context.Context, paths []string, f *topicsFlags) (err e
 		if !f.documents {
 			return r.show(ctx, nil)
 		}
-	} else if err := checkModelFile(f.model); err != nil {
-		return err
+	} else if f.model != "" {
+		if err := modelfile.CheckTarget(f.model, modelfile.Topics); err != nil {
+			return err
+		}
 	}
 	a.options.Memory /= 2 // near-duplicates are found in an index of their own
 	return a.withCorpus(ctx, paths, f.input, func(x *index.Index) error {
@@ -169,18 +174,6 @@ func (a *app) topics(ctx context.Context, paths []string, f *topicsFlags) (err e
 		}
 		return err
 	})
-}
-
-func (a *app) createTopicsPage(paths []string, f *topicsFlags) (page *sideFile, err error) {
-	if f.html == "" || len(paths) == 0 {
-		return createSideFile(nil, f.html)
-	}
-	input, err := records.Open(paths, f.input.options)
-	if err != nil {
-		return nil, err
-	}
-	defer input.Close() // nothing was read
-	return createSideFile(input, f.html)
 }
 
 // documents yields those of x that --scope allows.

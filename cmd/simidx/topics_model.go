@@ -9,8 +9,6 @@ import (
 	"strings"
 
 	"github.com/simidx/simidx/analysis/filters"
-	"github.com/simidx/simidx/internal/atomicfile"
-	"github.com/simidx/simidx/internal/modelfile"
 	"github.com/simidx/simidx/rerank"
 	"github.com/simidx/simidx/topics"
 )
@@ -55,24 +53,6 @@ func (a *app) loadTopicModel(path string) (*topics.Model, error) {
 		return nil, fmt.Errorf("%s has no topic model: run simidx topics first, or name a model with --model", a.location())
 	}
 	return model, err
-}
-
-// checkModelFile fails before the work if saving to path would fail, or would
-// destroy anything but an older model.
-func checkModelFile(path string) error {
-	if path == "" {
-		return nil
-	}
-	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() > 0 {
-		if _, err := topics.Load(path, filters.Load); errors.Is(err, modelfile.ErrKind) {
-			return fmt.Errorf("--model %s exists and is not a topic model: choose another name", path)
-		}
-	}
-	file, err := atomicfile.Create(path)
-	if err == nil {
-		file.Abort()
-	}
-	return err
 }
 
 // saveTopicModel saves to path or, if that is empty and the model is an index's,

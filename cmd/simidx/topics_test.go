@@ -118,7 +118,7 @@ func TestTopicsRefuseBadInput(t *testing.T) {
 		"--iterations":           "in.jsonl --iterations 0",
 		"number of batches":      "in.jsonl --batches 500",
 		"also an input":          "in.jsonl --html in.jsonl",
-		"not a topic model":      "in.jsonl --model in.jsonl",
+		"not a topics model":     "in.jsonl --model in.jsonl",
 		"not a simidx topics":    "--saved --model in.jsonl",
 		"does not go with":       "--saved --seed 1",
 		"no topic model":         "--infer text",

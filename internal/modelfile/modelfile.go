@@ -25,6 +25,12 @@ const (
 	maxHeader    = 256
 )
 
+// The kinds of model.
+const (
+	Topics  = "topics"
+	Ratings = "ratings"
+)
+
 // The errors of [Load], besides those of the file system.
 var (
 	ErrKind    = errors.New("wrong kind of file")
@@ -45,6 +51,24 @@ func Save(path, kind string, version int, write func(io.Writer) error) error {
 		}
 		return binary.Write(file, binary.LittleEndian, sum.Sum64())
 	})
+}
+
+// CheckTarget fails if [Save] could not write to path, or would destroy anything
+// but a model of the same kind, whatever its version or state.
+func CheckTarget(path, kind string) error {
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() > 0 {
+		const noVersion = -1 // so that only the first line is read
+		if err := Load(path, kind, noVersion, func(io.Reader) error { return nil }); errors.Is(err, ErrKind) {
+			return fmt.Errorf("%s exists and is not a %s model: choose another name", path, kind)
+		} else if !errors.Is(err, ErrVersion) {
+			return err
+		}
+	}
+	file, err := atomicfile.Create(path)
+	if err == nil {
+		file.Abort()
+	}
+	return err
 }
 
 // Load checks the whole file, then gives read a buffered reader of the model's

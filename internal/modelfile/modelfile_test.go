@@ -73,3 +73,14 @@ func TestAnyDamageIsFoundBeforeDecoding(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyAModelOfTheSameKindMayBeReplaced(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "model")
+	testkit.Must(t, CheckTarget(path, "toy"))
+	for content, allowed := range map[string]bool{"": true, "simidx model toy 1\ncut": true, "simidx model other 3\n": false, "a,b\n": false} {
+		testkit.Must(t, os.WriteFile(path, []byte(content), 0o600))
+		if err := CheckTarget(path, "toy"); (err == nil) != allowed {
+			t.Errorf("%q: %v", content, err)
+		}
+	}
+}
