@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -33,16 +34,19 @@ can be repeated.`,
 		}
 		defer closeInto(&err, stream)
 		var added addition
-		err = a.withIndex(cmd.Context(), creating, func(x *index.Index) (err error) {
-			if added, err = a.addAll(cmd.Context(), x, stream, idPolicy(*replace)); err != nil {
-				return added.explain(err)
-			}
-			return nil
+		ctx, opened := cmd.Context(), false
+		err = a.withIndex(ctx, creating, func(x *index.Index) (err error) {
+			opened = true
+			added, err = a.addAll(ctx, x, stream, idPolicy(*replace))
+			return a.explainAdd(ctx, added, suggestReplace(err))
 		})
-		if err == nil {
-			a.console.note("%v in %s%s", added, a.elapsed(), stream.passedOver())
+		if err != nil {
+			if opened && ctx.Err() == nil && !causedByInput(err) {
+				err = fmt.Errorf("%w\n%s; running again adds the rest", err, a.whatIsStored(ctx))
+			}
+			return err
 		}
-		return err
+		return a.announce(added, "%v in %s%s", added, a.elapsed(), stream.passedOver())
 	}
 	return cmd
 }
@@ -62,14 +66,20 @@ func suggestReplace(err error) error {
 }
 
 // An addition counts what became of the records of an add.
-type addition struct{ stored, replaced, unchanged, blank int }
+type addition struct {
+	Added     int `json:"added"`
+	Replaced  int `json:"replaced"`
+	Unchanged int `json:"unchanged"`
+	Blank     int `json:"blank"` // of those three
+	Skipped   int `json:"skipped"`
+}
 
 func (n addition) String() string {
-	summary := "added " + count(n.stored, "document")
+	summary := "added " + count(n.Added, "document")
 	for _, part := range []struct {
 		n    int
 		what string
-	}{{n.replaced, "replaced"}, {n.unchanged, "already stored"}, {n.blank, "with no text"}} {
+	}{{n.Replaced, "replaced"}, {n.Unchanged, "already stored"}, {n.Blank, "with no text"}} {
 		if part.n > 0 {
 			summary += fmt.Sprintf(", %s %s", comma(part.n), part.what)
 		}
@@ -86,26 +96,57 @@ func (a *app) addAll(ctx context.Context, x *index.Index, stream *stream, ids in
 		}
 		switch outcome.Status {
 		case index.Replaced:
-			added.replaced++
+			added.Replaced++
 		case index.Unchanged:
-			added.unchanged++
+			added.Unchanged++
 		default:
-			added.stored++
+			added.Added++
 		}
 		if outcome.Blank {
-			added.blank++
+			added.Blank++
 		}
 		if err := stream.advance(true); err != nil {
 			return added, err
 		}
 	}
-	return added, stream.settle()
+	err = stream.settle()
+	added.Skipped = stream.bad + stream.unknown
+	return added, err
 }
 
-// explain says what an add that failed has stored.
-func (n addition) explain(err error) error {
-	if _, inInput := errors.AsType[*records.Error](err); inInput || errors.Is(err, index.ErrExists) {
-		return fmt.Errorf("%w\n%v before that, and none after; once that is mended, running again adds the rest", suggestReplace(err), n)
+func causedByInput(err error) bool {
+	_, inInput := errors.AsType[*records.Error](err)
+	return inInput || errors.Is(err, index.ErrExists) || errors.Is(err, index.ErrInvalid)
+}
+
+// explainAdd says what is stored, if the input or an interrupt stopped addAll. An
+// interrupt's note cannot wait for the index to close, as the process may not.
+func (a *app) explainAdd(ctx context.Context, added addition, err error) error {
+	switch {
+	case err == nil: // but the index may take a while to close
+		context.AfterFunc(ctx, func() { a.console.note("all that was read is stored: %v", added) })
+	case errors.Is(ctx.Err(), err): // and no failure of the disk is joined to it
+		a.console.note("%v, and perhaps a few more; running again adds the rest", added)
+	case ctx.Err() != nil:
+		a.console.note("some records may be stored; running again adds the rest")
+	case causedByInput(err):
+		return fmt.Errorf("%w\n%v before that, and none after; once that is mended, running again adds the rest", err, added)
 	}
-	return fmt.Errorf("%w\nsome records may be stored; running again adds the rest", err)
+	return err
+}
+
+// whatIsStored asks the index itself, since a failure of its storage may have
+// lost documents that were counted.
+func (a *app) whatIsStored(ctx context.Context) string {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	var stats index.Stats
+	err := a.withIndex(ctx, reading, func(x *index.Index) (err error) {
+		stats, err = x.Stats(ctx)
+		return err
+	})
+	if err != nil {
+		return "some records may be stored, and `simidx stats` will count them"
+	}
+	return "the index now holds " + count(stats.Documents, "document")
 }

@@ -48,10 +48,10 @@ func (a *app) deleteCommand() *cobra.Command {
 			}
 			return err
 		})
-		if err == nil {
-			a.console.note("deleted %s", count(deleted, "document"))
+		if err != nil {
+			return err
 		}
-		return err
+		return a.announce(map[string]int{"deleted": deleted}, "deleted %s", count(deleted, "document"))
 	}
 	return cmd
 }

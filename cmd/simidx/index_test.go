@@ -44,6 +44,7 @@ func TestAddSaysWhatItStored(t *testing.T) {
 	sh.ok("add", "b.jsonl", "--replace")
 	mentions(t, sh.ok("get", "1").stdout, "1\tanother one\t")
 	sh.fails("nobody", "get", "nobody")
+	sh.fails("added 2 documents before that", "pairs", "a.jsonl", "--index", "other")
 }
 
 const exported = `{"id":"a","text":"tab\there \u001b[31m<b>","added":"2020-01-02T03:04:05.000000006Z","scope":"s","meta":{"team":"red"}}
@@ -133,4 +134,27 @@ func TestADataSetsOwnScopeHidesNothing(t *testing.T) {
 	sh.ok("add", "-", "--scope-field", "scope", "-i", "scoped")
 	mentions(t, sh.ok("dedup", "-", "--against", "scoped").stderr, "have scopes")
 	mentions(t, sh.run("query", "what is two and two", "-i", "scoped").stderr, "--scope")
+}
+
+func TestJSONIsHonouredOrRefused(t *testing.T) {
+	sh := newShell(t)
+	sh.write("in.jsonl", jsonLines("zero", "one", "")+"{broken\n")
+	sh.write("new.jsonl", jsonLines("zero", "other"))
+	sh.write("ratings.csv", fewRatings)
+	for _, step := range [][2]string{
+		{"add in.jsonl --skip-bad", `{"added":3,"replaced":0,"unchanged":0,"blank":1,"skipped":1}`},
+		{"add new.jsonl --replace", `{"added":0,"replaced":1,"unchanged":1,"blank":0,"skipped":0}`},
+		{"check", `{"checked":3}`},
+		{"backup copy", `{"backup":"copy"}`},
+		{"delete 0 1", `{"deleted":2}`},
+		{"merge copy", `{"merged":2}`},
+		{"recommend --ratings ratings.csv --save model", `{"items":3,"ratings":8,"users":3}`},
+		{"dedup new.jsonl", strings.TrimSpace(sh.read("new.jsonl"))},
+	} {
+		expect(t, sh.ok(strings.Fields(step[0]+" --json")...).stdout, step[1]+"\n")
+	}
+	expect(t, sh.ok("check").stdout, "")
+
+	sh.write("texts/a.txt", "some text")
+	expect(t, sh.fails("takes no --json", "dedup", "texts", "--json").stdout, "")
 }

@@ -71,10 +71,10 @@ func (a *app) checkCommand() *cobra.Command {
 			stats, err = x.Stats(ctx)
 			return err
 		})
-		if err == nil {
-			a.console.note("ok: checked %s in %s", count(stats.Documents, "document"), a.elapsed())
+		if err != nil {
+			return err
 		}
-		return err
+		return a.announce(map[string]int{"checked": stats.Documents}, "ok: checked %s in %s", count(stats.Documents, "document"), a.elapsed())
 	}
 	return cmd
 }
@@ -94,10 +94,10 @@ func (a *app) backupCommand() *cobra.Command {
 			}
 			a.options.Memory /= 2
 			err := a.withIndex(cmd.Context(), reading, func(x *index.Index) error { return x.Backup(cmd.Context(), args[0]) })
-			if err == nil {
-				a.console.note("backed up to %s in %s", args[0], a.elapsed())
+			if err != nil {
+				return err
 			}
-			return err
+			return a.announce(map[string]string{"backup": args[0]}, "backed up to %s in %s", args[0], a.elapsed())
 		},
 	}
 }
@@ -132,10 +132,10 @@ OTHER's settings if it is missing, and must have the same ones if not.`,
 			}
 			return nil
 		})
-		if err == nil {
-			a.console.note("merged %s in %s", count(added, "document"), a.elapsed())
+		if err != nil {
+			return err
 		}
-		return err
+		return a.announce(map[string]int{"merged": added}, "merged %s in %s", count(added, "document"), a.elapsed())
 	}
 	return cmd
 }

@@ -81,7 +81,9 @@ func (a *app) withCorpus(ctx context.Context, paths []string, flags *inputFlags,
 	if a.indexTyped {
 		ids = index.Unique
 	}
-	if _, err := a.addAll(ctx, x, stream, ids); err != nil {
+	if added, err := a.addAll(ctx, x, stream, ids); err != nil && a.indexTyped {
+		return a.explainAdd(ctx, added, err)
+	} else if err != nil {
 		return err
 	}
 	if passed := strings.TrimLeft(stream.passedOver(), "; \n"); passed != "" {

@@ -108,3 +108,13 @@ func (p *printer) score(column rerank.Column) string {
 	}
 	return p.number(column.Value)
 }
+
+// announce notes the one result of a command that prints no data. With --json, it
+// also prints it as an object.
+func (a *app) announce(result any, format string, values ...any) error {
+	a.console.note(format, values...)
+	if !a.json {
+		return nil
+	}
+	return newEncoder(os.Stdout).Encode(result)
+}

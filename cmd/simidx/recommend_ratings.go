@@ -48,13 +48,16 @@ func (a *app) recommendItems(ctx context.Context, f *recommendFlags) (err error)
 	} else if err == nil && f.user != "" {
 		err = printSuggestions(ctx, p, model, f)
 	}
+	users, items, ratings := model.Size()
+	if err == nil && a.json && f.user+f.evaluate == "" {
+		err = p.print(map[string]int{"users": users, "items": items, "ratings": ratings})
+	}
 	if closeInto(&err, p); err != nil {
 		return err
 	}
 	if f.user != "" && !model.Knows(f.user) {
 		a.console.note("user %q has no ratings, so this is what other users liked", f.user)
 	}
-	users, items, ratings := model.Size()
 	a.console.note("%s of %s by %s, in %s", count(ratings, "rating"), count(items, "item"), count(users, "user"), a.elapsed())
 	return nil
 }

@@ -164,7 +164,8 @@ func (a *app) serveUntilSignal(ctx context.Context, server *http.Server, handler
 	}
 	failed := make(chan error, 1)
 	go func() { failed <- serve(listener) }()
-	a.console.note("listening on %s://%s", scheme, listener.Addr())
+	address := scheme + "://" + listener.Addr().String()
+	_ = a.announce(map[string]string{"address": address}, "listening on %s", address) // serving goes on if nobody reads it
 	select {
 	case err = <-failed:
 	case <-ctx.Done():

@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/exec"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -94,6 +95,29 @@ func TestInterruptLeavesNothing(t *testing.T) {
 	expect(t, entries(sh.dir)+entries(temporary), 0)
 }
 
+func TestInterruptedAddSaysWhatItStored(t *testing.T) {
+	sh := newShell(t)
+	var stderr strings.Builder
+	cmd := sh.command("add", "-", "--workers", "1")
+	cmd.Stderr = &stderr
+	in, err := cmd.StdinPipe()
+	testkit.Must(t, err)
+	testkit.Must(t, cmd.Start())
+	_, err = io.WriteString(in, manyLines(60_000)) // more than it reads ahead
+	testkit.Must(t, err)
+	testkit.Must(t, cmd.Process.Signal(os.Interrupt))
+	_ = cmd.Wait()
+	expect(t, cmd.ProcessState.ExitCode(), exitInterrupted)
+
+	var said int
+	if _, err := fmt.Sscanf(strings.ReplaceAll(stderr.String(), ",", ""), "added %d document", &said); err != nil {
+		t.Fatalf("%v in %q", err, stderr.String())
+	}
+	if stored := strings.Count(sh.ok("export").stdout, "\n"); said == 0 || said > stored {
+		t.Errorf("%d are stored, after %q", stored, stderr.String())
+	}
+}
+
 func TestClosedPipeEndsQuietly(t *testing.T) {
 	sh := newShell(t)
 	sh.write("in.jsonl", manyLines(3000))
@@ -137,4 +161,9 @@ func TestFullDiskAndReadOnlyFolder(t *testing.T) {
 		t.Fatal(err, output)
 	}
 	mentions(t, output, "no space left on device", "free some space", "exit 2", "checked 20,000 documents", "in.jsonl:10\t1")
+	if said := regexp.MustCompile(`now holds ([\d,]+ documents?); running again`).FindStringSubmatch(output); said == nil {
+		t.Errorf("the failed add does not say what it stored:\n%s", output)
+	} else {
+		mentions(t, output, "checked "+said[1])
+	}
 }
