@@ -12,6 +12,10 @@ import (
 // Alpha and beta stay in this range, so that no score leaves that of a float32.
 const minPrior, maxPrior = 1e-6, 1e6
 
+// A learned beta stops at the uniform prior. Where few words repeat, it would
+// grow until all topics are alike.
+const maxLearnedBeta = 1
+
 // A histogram holds how many cells have each count.
 type histogram []int32
 
@@ -77,7 +81,7 @@ func (s *sampler) learnBeta() {
 		for _, total := range s.totals[:s.topics] {
 			all += mathext.Digamma(float64(total)+s.beta*terms) - mathext.Digamma(s.beta*terms)
 		}
-		s.beta = min(max(s.beta*counts.digammaGain(s.beta)/(terms*all), minPrior), maxPrior)
+		s.beta = min(max(s.beta*counts.digammaGain(s.beta)/(terms*all), minPrior), maxLearnedBeta)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -22,6 +23,11 @@ func (r *topicsRun) show(ctx context.Context, x *index.Index) (err error) {
 		if err := r.page.commit(); err != nil {
 			return err
 		}
+	}
+	// The largest come first, so the empty ones are last.
+	if filled := slices.IndexFunc(r.report.Topics, func(t topics.Topic) bool { return t.Share == 0 }); filled >= 0 {
+		defer r.console.note("only %d of the %d topics got any words, from %s; add documents, or ask for --topics %[1]d",
+			filled, len(r.report.Topics), count(r.report.Documents, "document"))
 	}
 	p := r.printer()
 	defer closeInto(&err, p)

@@ -3,10 +3,12 @@ package main
 import (
 	"fmt"
 	"math/rand/v2"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/simidx/simidx/internal/testkit"
 	"github.com/simidx/simidx/topics"
 )
 
@@ -127,5 +129,27 @@ func TestTopicsRefuseBadInput(t *testing.T) {
 	}
 	if s.read("in.jsonl") != before || s.exists(".simidx") {
 		t.Error("a refused run changed the folder")
+	}
+}
+
+func TestTopicsOfATinyCorpus(t *testing.T) {
+	s := newShell(t)
+	sample, err := filepath.Abs("../../examples/sample.jsonl")
+	testkit.Must(t, err)
+	r := s.ok("topics", sample, "--json", "--html", "page.html")
+	filled := slices.DeleteFunc(decode[topics.Topic](t, r.stdout), func(topic topics.Topic) bool { return len(topic.Terms) == 0 })
+	mentions(t, r.stderr, fmt.Sprintf("only %d of the 10 topics", len(filled)))
+	mentions(t, s.read("page.html"), "No words")
+	// Few words repeat, and yet a recipe and a news item must not share a topic.
+	for _, topic := range filled {
+		has := func(word string) bool {
+			return slices.ContainsFunc(topic.Terms, func(term topics.Term) bool { return term.Text == word })
+		}
+		if has("beans") && has("council") {
+			t.Errorf("topic %d has %v", topic.Topic, topic.Terms)
+		}
+	}
+	if said := themedShell(t).ok("topics", "in.jsonl", "--topics", "3").stderr; strings.Contains(said, "only") {
+		t.Errorf("with no empty topic, it said %q", said)
 	}
 }
