@@ -10,6 +10,9 @@ import (
 	"os"
 	"strings"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"github.com/simidx/simidx/analysis"
 	"github.com/simidx/simidx/analysis/lemma"
 	"github.com/simidx/simidx/analysis/pos"
@@ -69,6 +72,9 @@ func languageOrFile(name string) (analysis.Filter, error) {
 	list, err := os.ReadFile(name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%w, or a file that exists", unknown)
+	}
+	if err == nil {
+		list, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), list)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("reading stop words: %w", err)

@@ -55,6 +55,21 @@ func TestSpecsRebuildTheFiltersWithoutTheirFiles(t *testing.T) {
 	}
 }
 
+func TestStopWordFilesAsEditorsSaveThem(t *testing.T) {
+	for _, contents := range []string{
+		"a | note\r# b\rc\r",
+		"a | note\r\n# b\r\nc",
+		"\xff\xfea\x00\r\x00\n\x00c\x00",
+		"\xfe\xff\x00a\x00\n\x00c",
+	} {
+		chain, err := filters.FromFlags("", listFile(t, contents), "", false)
+		testkit.Must(t, err)
+		if got := words(t, chain, "a b c note"); got != "b note" {
+			t.Errorf("%q left %q", contents, got)
+		}
+	}
+}
+
 func TestBuiltInStopWords(t *testing.T) {
 	for _, c := range []struct{ language, text, want string }{
 		{"english", "It isn't the cat that won", "cat won"},
@@ -83,6 +98,7 @@ func TestBadFlagsNameTheCause(t *testing.T) {
 		{stopwords: t.TempDir(), want: "reading stop words"},
 		{stopwords: listFile(t, "# nothing\n"), want: "no words"},
 		{stopwords: listFile(t, "caf\xe9"), want: "UTF-8"},
+		{stopwords: listFile(t, "t\x00h\x00e\x00"), want: "UTF-8"},
 		{pos: "noun,", want: "unknown part of speech"},
 	} {
 		if _, err := filters.FromFlags(c.stem, c.stopwords, c.pos, false); err == nil || !strings.Contains(err.Error(), c.want) {

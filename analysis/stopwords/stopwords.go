@@ -55,8 +55,8 @@ func New(language string) (analysis.WordFilter, error) {
 // case is ignored, and "don't" lists both "don" and "t". A line that starts
 // with # is a comment, and so is whatever follows a |, as in Snowball's lists.
 func Parse(list string) (analysis.WordFilter, error) {
-	if !utf8.ValidString(list) {
-		return nil, errors.New("the stop-word list is not UTF-8 text")
+	if !utf8.ValidString(list) || strings.Contains(list, "\x00") {
+		return nil, errors.New("the stop-word list is not UTF-8 text: save it as that")
 	}
 	words := wordsOf(strings.TrimPrefix(list, "\ufeff"))
 	if len(words) == 0 {
@@ -81,7 +81,7 @@ func Load(value string) (analysis.WordFilter, error) {
 func wordsOf(list string) map[string]bool {
 	var plain *analysis.Analyzer
 	words := map[string]bool{}
-	for line := range strings.Lines(list) {
+	for line := range strings.FieldsFuncSeq(list, func(r rune) bool { return r == '\n' || r == '\r' }) {
 		if strings.HasPrefix(strings.TrimSpace(line), "#") {
 			continue
 		}
