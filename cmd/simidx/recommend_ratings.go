@@ -86,7 +86,7 @@ func (a *app) readRatings(ctx context.Context, path string, f *recommendFlags) i
 				if err != nil && options.SkipBad {
 					a.console.note("not read: %v", err)
 				} else if err != nil {
-					return err
+					return fmt.Errorf("%w (--skip-bad goes on past bad records)", err)
 				} else if read++; !yield(rating, nil) {
 					return nil
 				}
@@ -111,8 +111,10 @@ func ratingAt(batch *records.Batch, i int) (rating recommend.Rating, err error) 
 	}
 	values := batch.Values(i)
 	rating.User, rating.Item = values[0], values[1]
-	if rating.Value, err = strconv.ParseFloat(strings.TrimSpace(values[2]), 64); err != nil {
-		err = fmt.Errorf("the rating %q is not a number", snippet(values[2]))
+	if number := strings.TrimSpace(values[2]); number == "" {
+		err = errors.New("the rating is missing")
+	} else if rating.Value, err = strconv.ParseFloat(number, 64); err != nil {
+		err = fmt.Errorf("the rating %q is not a number such as 4 or 3.5", snippet(number))
 	} else {
 		err = rating.Validate()
 	}

@@ -84,6 +84,7 @@ func TestRecommendRefusesBadInput(t *testing.T) {
 	s.write("good.csv", fewRatings)
 	s.write("test.csv", fewRatings)
 	s.write("word.csv", fewRatings+"cat,yew,lots,1\n")
+	s.write("blank.csv", fewRatings+"cat,yew,,1\n")
 	s.write("nan.csv", fewRatings+"cat,yew,NaN,1\n")
 	s.write("nobody.jsonl", `{"user":1,"item":2,"rating":3}`+"\n"+`{"item":2,"rating":3}`)
 	s.write("empty.csv", "user,item,rating\n")
@@ -92,6 +93,7 @@ func TestRecommendRefusesBadInput(t *testing.T) {
 		"":                                  "give --like",
 		"--ratings good.csv":                "--user ID",
 		"--ratings word.csv --user cat":     `word.csv:10: the rating "lots" is not a number`,
+		"--ratings blank.csv --user cat":    "blank.csv:10: the rating is missing (--skip-bad",
 		"--ratings nan.csv --user cat":      "nan.csv:10",
 		"--ratings nobody.jsonl --user 1":   "nobody.jsonl:2",
 		"--ratings empty.csv --user cat":    "empty.csv",
