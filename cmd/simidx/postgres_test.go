@@ -2,11 +2,21 @@ package main
 
 import (
 	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"testing"
 
+	"golang.org/x/sync/errgroup"
+
+	"github.com/simidx/simidx/index"
+	"github.com/simidx/simidx/index/httpapi"
 	"github.com/simidx/simidx/internal/testkit"
 	"github.com/simidx/simidx/internal/testkit/databases"
 )
@@ -98,4 +108,68 @@ func TestDatabaseErrorsShowNoPassword(t *testing.T) {
 	t.Run("refused by the server", func(t *testing.T) {
 		hides(t, databases.With(databases.With(databases.Postgres.Address(t), "user", "nobody"), "password", "hunter2"))
 	})
+}
+
+func TestDatabaseBehindTwoServers(t *testing.T) {
+	databases.Each(t, func(t *testing.T, database databases.Server) {
+		address, _ := database.NewIndex(t)
+		s, ctx := newShell(t), t.Context()
+		s.env = []string{"SIMIDX_INDEX=" + address, "SIMIDX_TOKEN=secret"}
+		servers := []*server{s.serve("--backup-dir", "backups"), s.serve()}
+		var clients [2]*httpapi.Client
+		for i := range clients {
+			client, err := httpapi.NewClient(servers[i].address, httpapi.ClientOptions{Token: "secret"})
+			testkit.Must(t, err)
+			defer client.Close()
+			clients[i] = client
+		}
+
+		// Each text goes to both servers at once, and exactly one copy may get in.
+		const texts = 10
+		var (
+			racers errgroup.Group
+			kept   [texts]atomic.Int32
+		)
+		for i := range 2 * texts {
+			racers.Go(func() error {
+				document := index.Document{ID: fmt.Sprint(i), Text: testkit.Words(i/2*100, i/2*100+60+i%2)}
+				outcome, err := clients[i%2].Admit(ctx, document, index.AdmitOptions{})
+				if outcome.Kept() {
+					kept[i/2].Add(1)
+				}
+				return err
+			})
+		}
+		testkit.Must(t, racers.Wait())
+		for i := range kept {
+			expect(t, kept[i].Load(), 1)
+		}
+
+		// Each of them sees the writes of the other, and of a command.
+		text := testkit.Words(5000, 5040)
+		s.piping(`{"id":"direct","text":"`+text+`"}`).ok("add", "-")
+		testkit.Must(t, errors.Join(clients[0].Add(ctx, index.Document{ID: "gone", Text: text}), clients[1].Delete(ctx, "gone")))
+		for _, server := range servers {
+			expect(t, s.ok("query", text, "--measures", "jaccard", "--index", server.address).stdout, "direct\t1\n")
+			expect(t, server.call(http.MethodGet, "health"), `{"status":"ok"}`+"\n")
+			mentions(t, server.call(http.MethodGet, "metrics"), fmt.Sprint("simidx_documents ", texts+1))
+		}
+		backup := decode[struct{ Name string }](t, servers[0].call(http.MethodPost, "backup"))[0].Name
+		expect(t, s.ok("export", "--index", filepath.Join("backups", backup)).stdout, s.ok("export").stdout)
+		s.ok("check")
+	})
+}
+
+// call sends a request with no body and with the token "secret", and returns the answer.
+func (s *server) call(method, route string) string {
+	s.t.Helper()
+	request, err := http.NewRequestWithContext(s.t.Context(), method, s.address+"/"+route, nil)
+	testkit.Must(s.t, err)
+	request.Header = http.Header{"Authorization": {"Bearer secret"}, "Content-Type": {"application/json"}}
+	response, err := http.DefaultClient.Do(request)
+	testkit.Must(s.t, err)
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	testkit.Must(s.t, err)
+	return string(body)
 }
