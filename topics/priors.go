@@ -12,9 +12,9 @@ import (
 // Alpha and beta stay in this range, so that no score leaves that of a float32.
 const minPrior, maxPrior = 1e-6, 1e6
 
-// A learned beta stops at the uniform prior. Where few words repeat, it would
-// grow until all topics are alike.
-const maxLearnedBeta = 1
+// Learning stops at the uniform prior. Where few words repeat, beta would grow
+// until all topics are alike, and alpha until all documents are.
+const maxLearned = 1
 
 // A histogram holds how many cells have each count.
 type histogram []int32
@@ -63,7 +63,7 @@ func (s *sampler) learnAlpha() {
 	for range fixedPointSteps {
 		all := lengths.digammaGain(sum(s.alpha))
 		for k, a := range s.alpha {
-			s.alpha[k] = min(max(a*counts[k].digammaGain(a)/all, minPrior), maxPrior)
+			s.alpha[k] = min(max(a*counts[k].digammaGain(a)/all, minPrior), maxLearned)
 		}
 	}
 }
@@ -81,7 +81,7 @@ func (s *sampler) learnBeta() {
 		for _, total := range s.totals[:s.topics] {
 			all += mathext.Digamma(float64(total)+s.beta*terms) - mathext.Digamma(s.beta*terms)
 		}
-		s.beta = min(max(s.beta*counts.digammaGain(s.beta)/(terms*all), minPrior), maxLearnedBeta)
+		s.beta = min(max(s.beta*counts.digammaGain(s.beta)/(terms*all), minPrior), maxLearned)
 	}
 }
 

@@ -31,7 +31,7 @@ type Options struct {
 	// 250,000 words gets 100 to 1,000, and a larger one stops when its fit levels off.
 	Iterations int
 	// Alpha is the prior weight of each topic in a document, and Beta that of
-	// each term in a topic. Each is learned when it is zero.
+	// each term in a topic. Each is learned, up to 1, when it is zero.
 	Alpha, Beta float64
 	// Seed picks the random numbers.
 	Seed uint64
