@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
-	"strings"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
@@ -55,7 +54,7 @@ func (a *app) checkCommand() *cobra.Command {
 	repair := cmd.Flags().Bool("repair", false, "first rebuild all that can be derived from the documents")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		ctx, how := cmd.Context(), reading
-		if *repair || strings.Contains(a.location(), "://") { // a shared index must hold its writers off
+		if *repair || isAddress(a.location()) { // a shared index must hold its writers off
 			how = changing
 		}
 		var stats index.Stats
@@ -87,7 +86,7 @@ func (a *app) backupCommand() *cobra.Command {
 		Example: "  simidx backup /backups/corpus-monday --index corpus.idx",
 		Args:    arguments(1, 1, "the folder to make"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if strings.Contains(args[0], "://") {
+			if isAddress(args[0]) {
 				return errors.New("a backup goes to a folder; `simidx merge` copies an index into a database")
 			} else if within(args[0], a.location()) {
 				return errors.New("a backup must lie outside the index's folder")

@@ -56,6 +56,7 @@ func TestDatabaseGivesTheSameOutputAsAFolder(t *testing.T) {
 				t.Errorf("%s printed\n%s\nwant\n%s", command.line, got, want)
 			}
 		}
+		mentions(t, shared.ok("topics", "--topics", "2", "--index", address).stderr, "not saved")
 		if there, back := shared.ok("export", "-i", "copy").stdout, shared.ok("export", "-i", "back").stdout; there != back || there == "" {
 			t.Errorf("merging there and back turned\n%s\ninto\n%s", there, back)
 		}

@@ -60,7 +60,7 @@ An interrupt or SIGTERM stops it once it has answered what it accepted.`,
 	flags.StringVar(&f.key, "tls-key", "", "the PEM `file` with the certificate's key")
 	flags.BoolVar(&f.readOnly, "read-only", false, "refuse writes, and let other readers open the index too")
 	flags.StringVar(&o.BackupDir, "backup-dir", "", "let POST /backup copy the index into a new folder in this `folder`")
-	flags.StringVar(&f.maxBody, "max-body", "", "the largest request or line, as a `size` (default and at most about 1/80 of --memory)")
+	flags.StringVar(&f.maxBody, "max-body", "", "the largest request or line, as a `size` (default and at most about 1/100 of --memory)")
 	flags.IntVar(&o.MaxRequests, "max-requests", 0, "the most requests and streams at once (default by --memory)")
 	flags.DurationVar(&o.Timeout, "timeout", httpapi.DefaultTimeout, "the longest wait for a request or a line, for the work on it, or for a client to read")
 	flags.DurationVar(&f.grace, "grace", 5*time.Second, "how long open streams may go on after a signal to stop")

@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/simidx/simidx/analysis/filters"
 	"github.com/simidx/simidx/rerank"
@@ -35,7 +34,7 @@ func (a *app) parseRank(spec, model string) (rerank.Rank, error) {
 
 // ownTopicModel is where the index keeps its model, or "" if it has no folder.
 func (a *app) ownTopicModel() string {
-	if strings.Contains(a.location(), "://") {
+	if isAddress(a.location()) {
 		return ""
 	}
 	return filepath.Join(a.location(), "models", "topics.model")
@@ -61,8 +60,10 @@ func (a *app) saveTopicModel(model *topics.Model, path string, ofIndex bool) (st
 	if path != "" {
 		return "; saved the model as " + path, model.Save(path)
 	}
-	if path = a.ownTopicModel(); !ofIndex || path == "" {
+	if !ofIndex {
 		return "", nil
+	} else if path = a.ownTopicModel(); path == "" {
+		return "; the model was not saved, as a database keeps none: name a file with --model", nil
 	}
 	err := os.MkdirAll(filepath.Dir(path), 0o777)
 	if err == nil {

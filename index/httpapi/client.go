@@ -199,7 +199,7 @@ func (c *Client) exchange(ctx context.Context, method string, address *url.URL, 
 	if status/100 == 3 {
 		return nil, fmt.Errorf("%s answered with a redirect, which is not followed: give the server's final address", c.base)
 	} else if response.Header.Get(apiHeader) != apiVersion {
-		return nil, fmt.Errorf("%s answered %d %s, and not as a simidx server does: check the address and its prefix", c.base, status, http.StatusText(status))
+		return nil, fmt.Errorf("%s answered %d %s, and not as a simidx server does: check the address, its prefix, and whether it needs https", c.base, status, http.StatusText(status))
 	}
 	data, err := io.ReadAll(response.Body)
 	if err != nil {
