@@ -8,7 +8,6 @@ import (
 	"maps"
 	"math"
 	"math/rand/v2"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -235,13 +234,7 @@ func TestBadLikes(t *testing.T) {
 }
 
 func BenchmarkLike(b *testing.B) {
-	path := os.Getenv("SIMIDX_CORPUS")
-	if path == "" {
-		b.Skip("SIMIDX_CORPUS is not set")
-	}
-	lines, err := os.ReadFile(path)
-	testkit.Must(b, err)
-	documents := testkit.Decode[index.Document](b, lines)
+	documents := testkit.Corpus[index.Document](b)
 	x := indexOf(b, index.Options{}, documents...)
 	content := NewContent(x, 0)
 	b.Run("first", func(b *testing.B) {

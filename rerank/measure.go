@@ -36,10 +36,8 @@ func Minkowski(p float64) Measure {
 
 var namedMeasures = []Measure{Jaccard, Containment, Cosine, TFIDF, Edit, Euclidean, Manhattan, Chebyshev, KL, JS, Kendall}
 
-// ParseMeasure checks a measure's name, such as "cosine" or "minkowski:3".
-func ParseMeasure(name string) (Measure, error) { return parseMeasure(name, nil) }
-
-// parseMeasure lists others among the choices when it refuses a name.
+// parseMeasure checks a measure's name, such as "cosine" or "minkowski:3". It lists
+// others among the choices when it refuses one.
 func parseMeasure(name string, others []string) (Measure, error) {
 	measure := Measure(strings.ToLower(strings.TrimSpace(name)))
 	if slices.Contains(namedMeasures, measure) {
@@ -66,7 +64,7 @@ func ParseMeasures(list string) ([]Measure, error) {
 	}
 	var measures []Measure
 	for name := range strings.SplitSeq(list, ",") {
-		measure, err := ParseMeasure(name)
+		measure, err := parseMeasure(name, nil)
 		if err != nil {
 			return nil, err
 		}

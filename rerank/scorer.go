@@ -42,7 +42,7 @@ func (o Options) wanted() (want fields, order float64, err error) {
 		for _, measure := range measures {
 			field := measure.field()
 			if field == 0 {
-				if _, err = ParseMeasure(string(measure)); err == nil {
+				if _, err = parseMeasure(string(measure), nil); err == nil {
 					err = fmt.Errorf("measure %q must be written in lower case with no spaces", measure)
 				}
 				return 0, 0, err

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/simidx/simidx/index"
 	"github.com/simidx/simidx/internal/testkit"
 )
 
@@ -14,14 +15,8 @@ import (
 // coherence. If SIMIDX_TOPIC_BAGS names a file, the documents' terms are written
 // there for bench/peers/topics_peers.py.
 func BenchmarkTrain(b *testing.B) {
-	path := os.Getenv("SIMIDX_CORPUS")
-	if path == "" {
-		b.Skip("SIMIDX_CORPUS is not set")
-	}
-	lines, err := os.ReadFile(path)
-	testkit.Must(b, err)
-	var sample []Document
-	for i, document := range testkit.Decode[Document](b, lines) {
+	var sample []index.Document
+	for i, document := range testkit.Corpus[index.Document](b) {
 		if i%8 == 0 {
 			sample = append(sample, document)
 		}

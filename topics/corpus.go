@@ -24,9 +24,6 @@ var (
 	ErrNoTerms     = errors.New("no words to find topics in")
 )
 
-// A Document is the index's own. Topics use its ID and Text.
-type Document = index.Document
-
 // Vocabulary says which words of a corpus become its terms. The zero value
 // drops English stop words, and very rare and very common words. Numbers,
 // symbols and single Latin letters are never terms.
@@ -68,7 +65,7 @@ func (c *Corpus) document(i int) []uint32 { return c.uses[c.starts[i]:c.starts[i
 
 // NewCorpus reads documents once. Each counts, even if it repeats another; see
 // [Distinct].
-func NewCorpus(ctx context.Context, documents iter.Seq2[Document, error], v Vocabulary) (*Corpus, error) {
+func NewCorpus(ctx context.Context, documents iter.Seq2[index.Document, error], v Vocabulary) (*Corpus, error) {
 	if v.MinDocuments < 0 || v.MaxTerms < 0 || !(v.MaxShare >= 0 && v.MaxShare <= 1) {
 		return nil, errors.New("a vocabulary's limits may not be negative, and its share is at most 1")
 	}
@@ -78,7 +75,7 @@ func NewCorpus(ctx context.Context, documents iter.Seq2[Document, error], v Voca
 	}
 	all := &Corpus{analyzer: analyzer, starts: []int{0}}
 	numbers := map[string]uint32{}
-	read := func(batch []Document) (*Corpus, error) { return tokenize(analyzer, batch), nil }
+	read := func(batch []index.Document) (*Corpus, error) { return tokenize(analyzer, batch), nil }
 	for part, err := range parallel.Map(ctx, v.Workers, batched(documents), read) {
 		if err != nil {
 			return nil, err
@@ -101,11 +98,11 @@ func NewCorpus(ctx context.Context, documents iter.Seq2[Document, error], v Voca
 // Distinct leaves out each document that is a near-duplicate of an earlier one,
 // at [index.DefaultThreshold], so that a text that was copied often does not
 // become a topic. It works in a throwaway index with the given options.
-func Distinct(ctx context.Context, documents iter.Seq2[Document, error], options index.Options) iter.Seq2[Document, error] {
-	return func(yield func(Document, error) bool) {
+func Distinct(ctx context.Context, documents iter.Seq2[index.Document, error], options index.Options) iter.Seq2[index.Document, error] {
+	return func(yield func(index.Document, error) bool) {
 		seen, err := index.OpenThrowaway(ctx, options)
 		if err != nil {
-			yield(Document{}, err)
+			yield(index.Document{}, err)
 			return
 		}
 		defer seen.Close()
@@ -138,10 +135,10 @@ func (v Vocabulary) analyzer() (*analysis.Analyzer, error) {
 }
 
 // batched groups documents into enough work for a goroutine.
-func batched(documents iter.Seq2[Document, error]) iter.Seq2[[]Document, error] {
+func batched(documents iter.Seq2[index.Document, error]) iter.Seq2[[]index.Document, error] {
 	const batchBytes = 1 << 19
-	return func(yield func([]Document, error) bool) {
-		var batch []Document
+	return func(yield func([]index.Document, error) bool) {
+		var batch []index.Document
 		size := 0
 		for document, err := range documents {
 			if err != nil {
@@ -161,7 +158,7 @@ func batched(documents iter.Seq2[Document, error]) iter.Seq2[[]Document, error] 
 }
 
 // tokenize makes a corpus of one batch, with its words numbered as they appear.
-func tokenize(analyzer *analysis.Analyzer, batch []Document) *Corpus {
+func tokenize(analyzer *analysis.Analyzer, batch []index.Document) *Corpus {
 	c := &Corpus{starts: []int{0}}
 	numbers := make(map[uint64]uint32, 4096)
 	for _, document := range batch {

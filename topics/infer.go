@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/simidx/simidx/index"
 	"github.com/simidx/simidx/internal/parallel"
 	"github.com/simidx/simidx/rerank"
 )
@@ -33,8 +34,8 @@ type Mixture struct {
 
 // Mixtures infers each document's mixture on workers cores, or on all if that is
 // zero, and yields them in order.
-func (m *Model) Mixtures(ctx context.Context, documents iter.Seq2[Document, error], workers int) iter.Seq2[Mixture, error] {
-	infer := func(batch []Document) ([]Mixture, error) {
+func (m *Model) Mixtures(ctx context.Context, documents iter.Seq2[index.Document, error], workers int) iter.Seq2[Mixture, error] {
+	infer := func(batch []index.Document) ([]Mixture, error) {
 		mixtures := make([]Mixture, len(batch))
 		for i := 0; i < len(batch) && ctx.Err() == nil; i++ {
 			mixtures[i].ID = batch[i].ID

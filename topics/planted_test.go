@@ -16,9 +16,9 @@ func plantedWord(topic, rank int) string { return fmt.Sprintf("t%dw%d", topic, r
 // planted makes documents that take 70% of their words from topic i%topics, 20%
 // from one other topic and the rest from all. Each topic has 60 words, and the
 // first are the commonest.
-func planted(topics, documents, length int) []Document {
+func planted(topics, documents, length int) []index.Document {
 	random := rand.New(rand.NewPCG(7, uint64(topics)))
-	made := make([]Document, documents)
+	made := make([]index.Document, documents)
 	for i := range made {
 		words, second := make([]string, length), random.IntN(topics)
 		for j := range words {
@@ -31,20 +31,20 @@ func planted(topics, documents, length int) []Document {
 			u := random.Float64()
 			words[j] = plantedWord(topic, int(60*u*u))
 		}
-		made[i] = Document{ID: fmt.Sprint(i), Text: strings.Join(words, " ")}
+		made[i] = index.Document{ID: fmt.Sprint(i), Text: strings.Join(words, " ")}
 	}
 	return made
 }
 
-func texts(all ...string) []Document {
-	documents := make([]Document, len(all))
+func texts(all ...string) []index.Document {
+	documents := make([]index.Document, len(all))
 	for i, text := range all {
-		documents[i] = Document{ID: fmt.Sprint("text ", i), Text: text}
+		documents[i] = index.Document{ID: fmt.Sprint("text ", i), Text: text}
 	}
 	return documents
 }
 
-func corpusOf(tb testing.TB, documents []Document, v Vocabulary) *Corpus {
+func corpusOf(tb testing.TB, documents []index.Document, v Vocabulary) *Corpus {
 	tb.Helper()
 	c, err := NewCorpus(tb.Context(), index.Values(documents...), v)
 	testkit.Must(tb, err)

@@ -9,6 +9,7 @@ import (
 
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"github.com/simidx/simidx/index"
 	"github.com/simidx/simidx/internal/testkit"
 )
 
@@ -97,7 +98,7 @@ func TestPriorsAreLearnedUnlessGiven(t *testing.T) {
 	}
 	var (
 		words     []distuv.Categorical
-		documents []Document
+		documents []index.Document
 	)
 	for range topics {
 		words = append(words, dirichlet(terms, beta))
@@ -107,7 +108,7 @@ func TestPriorsAreLearnedUnlessGiven(t *testing.T) {
 		for i := range text {
 			text[i] = plantedWord(0, int(words[int(mixture.Rand())].Rand()))
 		}
-		documents = append(documents, Document{Text: strings.Join(text, " ")})
+		documents = append(documents, index.Document{Text: strings.Join(text, " ")})
 	}
 	c := corpusOf(t, documents, Vocabulary{MinDocuments: 1, MaxShare: 1})
 	m, err := Train(t.Context(), c, Options{Topics: topics, Iterations: 200})

@@ -99,9 +99,9 @@ func TestInfersTheMixtureOfNewText(t *testing.T) {
 }
 
 func TestVocabulary(t *testing.T) {
-	var documents []Document
+	var documents []index.Document
 	for i := range 40 {
-		documents = append(documents, Document{Text: fmt.Sprintf("everywhere once%d %s", i, []string{"The oaks 42 x $", "Der elm elm", "", ""}[i%4])})
+		documents = append(documents, index.Document{Text: fmt.Sprintf("everywhere once%d %s", i, []string{"The oaks 42 x $", "Der elm elm", "", ""}[i%4])})
 	}
 	stem := func(language string) *analysis.Analyzer {
 		chain, err := filters.FromFlags(language, "", "", false)
@@ -125,12 +125,12 @@ func TestVocabulary(t *testing.T) {
 }
 
 func TestBadInputIsRefused(t *testing.T) {
-	for want, documents := range map[error][]Document{ErrNoDocuments: nil, ErrNoTerms: texts("", "the 42")} {
+	for want, documents := range map[error][]index.Document{ErrNoDocuments: nil, ErrNoTerms: texts("", "the 42")} {
 		if _, err := NewCorpus(t.Context(), index.Values(documents...), Vocabulary{}); !errors.Is(err, want) {
 			t.Errorf("%v gave %v", documents, err)
 		}
 	}
-	failing := func(yield func(Document, error) bool) { yield(Document{}, io.ErrUnexpectedEOF) }
+	failing := func(yield func(index.Document, error) bool) { yield(index.Document{}, io.ErrUnexpectedEOF) }
 	if _, err := NewCorpus(t.Context(), failing, Vocabulary{}); !errors.Is(err, io.ErrUnexpectedEOF) {
 		t.Errorf("a failed read gave %v", err)
 	}

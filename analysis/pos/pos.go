@@ -16,7 +16,8 @@ import (
 // Kind names this filter in an [analysis.Spec].
 const Kind = "pos"
 
-// Version changes whenever a text may get other tags.
+// Version changes whenever a text may get other tags. A filter that uses [Tag] puts
+// it in its fingerprint.
 const Version = "prose 3.3.1, rules 1"
 
 // classes groups the Penn Treebank tags under the names that users give.

@@ -17,9 +17,7 @@ import (
 	"github.com/simidx/simidx/internal/parallel"
 )
 
-// DefaultMaxSubmission is the most bytes in a body that [Deduplicate] reads, unless
-// an option gives another limit.
-const DefaultMaxSubmission = 1 << 20
+const defaultMaxSubmission = 1 << 20
 
 // MiddlewareOptions say what [Deduplicate] takes for a duplicate.
 type MiddlewareOptions struct {
@@ -30,7 +28,8 @@ type MiddlewareOptions struct {
 	// client, with status 400.
 	Document func(r *http.Request, body []byte) (index.Document, error)
 	// Admit has the threshold, and says whether a document may be edited.
-	Admit   index.AdmitOptions
+	Admit index.AdmitOptions
+	// MaxBody is the most bytes in a body. The default is 1 MiB.
 	MaxBody int64
 	// OnError is as in [Options].
 	OnError func(error)
@@ -49,7 +48,7 @@ func Deduplicate(x *index.Index, options MiddlewareOptions) (func(http.Handler) 
 	if threshold := options.Admit.Threshold; x == nil || options.Document == nil || options.MaxBody < 0 || !(threshold >= 0 && threshold <= 1) {
 		return nil, invalid("the middleware needs an index, a Document function, a threshold between 0 and 1, and a MaxBody that is not negative")
 	}
-	options.MaxBody, options.OnError = cmp.Or(options.MaxBody, DefaultMaxSubmission), orLogged(options.OnError)
+	options.MaxBody, options.OnError = cmp.Or(options.MaxBody, defaultMaxSubmission), orLogged(options.OnError)
 	g := &gate{x: x, MiddlewareOptions: options, undecided: map[string]chan struct{}{}}
 	return func(next http.Handler) http.Handler {
 		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -34,7 +34,7 @@ const (
 // The errors of [Load], besides those of the file system.
 var (
 	ErrKind    = errors.New("wrong kind of file")
-	ErrVersion = errors.New("saved by another version")
+	errVersion = errors.New("saved by another version")
 	ErrDamaged = errors.New("the model is damaged")
 )
 
@@ -60,7 +60,7 @@ func CheckTarget(path, kind string) error {
 		const noVersion = -1 // so that only the first line is read
 		if err := Load(path, kind, noVersion, func(io.Reader) error { return nil }); errors.Is(err, ErrKind) {
 			return fmt.Errorf("%s exists and is not a %s model: choose another name", path, kind)
-		} else if !errors.Is(err, ErrVersion) {
+		} else if !errors.Is(err, errVersion) {
 			return err
 		}
 	}
@@ -100,7 +100,7 @@ func verify(file *os.File, kind string, version int) (io.Reader, error) {
 		return nil, fmt.Errorf("%w: not a simidx %s model", ErrKind, kind)
 	}
 	if saved != fmt.Sprint(version) {
-		return nil, fmt.Errorf("%w: its format is %q and this program reads %d; train the model again", ErrVersion, saved, version)
+		return nil, fmt.Errorf("%w: its format is %q and this program reads %d; train the model again", errVersion, saved, version)
 	}
 	info, err := file.Stat()
 	if err != nil {

@@ -49,7 +49,7 @@ func TestWrongFilesAreRefused(t *testing.T) {
 	if _, err := load(path, "other", 3); !errors.Is(err, ErrKind) {
 		t.Errorf("other kind: %v", err)
 	}
-	if _, err := load(path, "toy", 4); !errors.Is(err, ErrVersion) {
+	if _, err := load(path, "toy", 4); !errors.Is(err, errVersion) {
 		t.Errorf("other version: %v", err)
 	}
 }

@@ -47,6 +47,19 @@ func Read(tb testing.TB, name string) []byte {
 	return data
 }
 
+// Corpus returns the records of the file that SIMIDX_CORPUS names, and skips the
+// benchmark when that is unset.
+func Corpus[T any](b *testing.B) []T {
+	b.Helper()
+	path := os.Getenv("SIMIDX_CORPUS")
+	if path == "" {
+		b.Skip("SIMIDX_CORPUS is not set")
+	}
+	lines, err := os.ReadFile(path)
+	Must(b, err)
+	return Decode[T](b, lines)
+}
+
 // Decode parses JSON Lines.
 func Decode[T any](tb testing.TB, lines []byte) []T {
 	tb.Helper()
