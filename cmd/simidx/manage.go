@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
-	"strings"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
@@ -55,7 +54,7 @@ func (a *app) checkCommand() *cobra.Command {
 	repair := cmd.Flags().Bool("repair", false, "first rebuild all that can be derived from the documents")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		ctx, how := cmd.Context(), reading
-		if *repair || strings.Contains(a.location(), "://") { // a shared index must hold its writers off
+		if *repair || isAddress(a.location()) { // a shared index must hold its writers off
 			how = changing
 		}
 		var stats index.Stats
@@ -71,10 +70,10 @@ func (a *app) checkCommand() *cobra.Command {
 			stats, err = x.Stats(ctx)
 			return err
 		})
-		if err == nil {
-			a.console.note("ok: checked %s in %s", count(stats.Documents, "document"), a.elapsed())
+		if err != nil {
+			return err
 		}
-		return err
+		return a.announce(map[string]int{"checked": stats.Documents}, "ok: checked %s in %s", count(stats.Documents, "document"), a.elapsed())
 	}
 	return cmd
 }
@@ -87,15 +86,17 @@ func (a *app) backupCommand() *cobra.Command {
 		Example: "  simidx backup /backups/corpus-monday --index corpus.idx",
 		Args:    arguments(1, 1, "the folder to make"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if strings.Contains(args[0], "://") {
+			if isAddress(args[0]) {
 				return errors.New("a backup goes to a folder; `simidx merge` copies an index into a database")
+			} else if within(args[0], a.location()) {
+				return errors.New("a backup must lie outside the index's folder")
 			}
 			a.options.Memory /= 2
 			err := a.withIndex(cmd.Context(), reading, func(x *index.Index) error { return x.Backup(cmd.Context(), args[0]) })
-			if err == nil {
-				a.console.note("backed up to %s in %s", args[0], a.elapsed())
+			if err != nil {
+				return err
 			}
-			return err
+			return a.announce(map[string]string{"backup": args[0]}, "backed up to %s in %s", args[0], a.elapsed())
 		},
 	}
 }
@@ -130,10 +131,10 @@ OTHER's settings if it is missing, and must have the same ones if not.`,
 			}
 			return nil
 		})
-		if err == nil {
-			a.console.note("merged %s in %s", count(added, "document"), a.elapsed())
+		if err != nil {
+			return err
 		}
-		return err
+		return a.announce(map[string]int{"merged": added}, "merged %s in %s", count(added, "document"), a.elapsed())
 	}
 	return cmd
 }

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/simidx/simidx/internal/modelfile"
 	"github.com/simidx/simidx/internal/records"
 	"github.com/simidx/simidx/recommend"
 )
@@ -20,6 +21,11 @@ var ratingColumns = [3][]string{
 }
 
 func (a *app) recommendItems(ctx context.Context, f *recommendFlags) (err error) {
+	if f.save != "" {
+		if err := modelfile.CheckTarget(f.save, modelfile.Ratings); err != nil {
+			return err
+		}
+	}
 	var model *recommend.Model
 	if f.training.Workers = a.options.Workers; f.model != "" {
 		model, err = recommend.Load(ctx, f.model, a.options.Workers)
@@ -33,7 +39,7 @@ func (a *app) recommendItems(ctx context.Context, f *recommendFlags) (err error)
 	if f.evaluate != "" {
 		err = a.printEvaluation(ctx, p, model, f)
 	}
-	// Every input has been checked against --save, and no closed pipe can have ended the run.
+	// Before anything is flushed, as a closed pipe ends the run with exit 0.
 	if err == nil && f.save != "" {
 		err = model.Save(f.save)
 	}
@@ -42,13 +48,16 @@ func (a *app) recommendItems(ctx context.Context, f *recommendFlags) (err error)
 	} else if err == nil && f.user != "" {
 		err = printSuggestions(ctx, p, model, f)
 	}
+	users, items, ratings := model.Size()
+	if err == nil && a.json && f.user+f.evaluate == "" {
+		err = p.print(map[string]int{"users": users, "items": items, "ratings": ratings})
+	}
 	if closeInto(&err, p); err != nil {
 		return err
 	}
 	if f.user != "" && !model.Knows(f.user) {
 		a.console.note("user %q has no ratings, so this is what other users liked", f.user)
 	}
-	users, items, ratings := model.Size()
 	a.console.note("%s of %s by %s, in %s", count(ratings, "rating"), count(items, "item"), count(users, "user"), a.elapsed())
 	return nil
 }
@@ -67,11 +76,6 @@ func (a *app) readRatings(ctx context.Context, path string, f *recommendFlags) i
 			return err
 		}
 		defer input.Close()
-		if f.save != "" {
-			if err := input.CheckNotInput(f.save); err != nil {
-				return err
-			}
-		}
 		read := 0
 		for batch, err := range input.Batches(ctx) {
 			if err != nil {
@@ -82,7 +86,7 @@ func (a *app) readRatings(ctx context.Context, path string, f *recommendFlags) i
 				if err != nil && options.SkipBad {
 					a.console.note("not read: %v", err)
 				} else if err != nil {
-					return err
+					return fmt.Errorf("%w (--skip-bad goes on past bad records)", err)
 				} else if read++; !yield(rating, nil) {
 					return nil
 				}
@@ -107,8 +111,10 @@ func ratingAt(batch *records.Batch, i int) (rating recommend.Rating, err error) 
 	}
 	values := batch.Values(i)
 	rating.User, rating.Item = values[0], values[1]
-	if rating.Value, err = strconv.ParseFloat(strings.TrimSpace(values[2]), 64); err != nil {
-		err = fmt.Errorf("the rating %q is not a number", snippet(values[2]))
+	if number := strings.TrimSpace(values[2]); number == "" {
+		err = errors.New("the rating is missing")
+	} else if rating.Value, err = strconv.ParseFloat(number, 64); err != nil {
+		err = fmt.Errorf("the rating %q is not a number such as 4 or 3.5", snippet(number))
 	} else {
 		err = rating.Validate()
 	}

@@ -58,6 +58,7 @@ func TestRecommendFromRatings(t *testing.T) {
 	if len(list) != 1 || list[0].Item != "elm" || list[0].Rating < 4 || !slices.Equal(list[0].Because, []recommend.Rating{{User: "cat", Item: "oak", Value: 5}}) {
 		t.Fatalf("got %+v", list)
 	}
+	s.ok("recommend", "--ratings", "ratings.csv", "--save", "model") // an older model may be replaced
 	if saved := s.ok("recommend", "--model", "model", "--user", "cat", "--json"); saved.stdout != direct.stdout {
 		t.Errorf("the saved model gives %s", saved.stdout)
 	}
@@ -83,6 +84,7 @@ func TestRecommendRefusesBadInput(t *testing.T) {
 	s.write("good.csv", fewRatings)
 	s.write("test.csv", fewRatings)
 	s.write("word.csv", fewRatings+"cat,yew,lots,1\n")
+	s.write("blank.csv", fewRatings+"cat,yew,,1\n")
 	s.write("nan.csv", fewRatings+"cat,yew,NaN,1\n")
 	s.write("nobody.jsonl", `{"user":1,"item":2,"rating":3}`+"\n"+`{"item":2,"rating":3}`)
 	s.write("empty.csv", "user,item,rating\n")
@@ -91,6 +93,7 @@ func TestRecommendRefusesBadInput(t *testing.T) {
 		"":                                  "give --like",
 		"--ratings good.csv":                "--user ID",
 		"--ratings word.csv --user cat":     `word.csv:10: the rating "lots" is not a number`,
+		"--ratings blank.csv --user cat":    "blank.csv:10: the rating is missing (--skip-bad",
 		"--ratings nan.csv --user cat":      "nan.csv:10",
 		"--ratings nobody.jsonl --user 1":   "nobody.jsonl:2",
 		"--ratings empty.csv --user cat":    "empty.csv",
@@ -102,8 +105,10 @@ func TestRecommendRefusesBadInput(t *testing.T) {
 		"--ratings good.csv --evaluate word.csv":                 "word.csv:10",
 		"--ratings good.csv --user cat --item ash":               `unknown item "ash"`,
 		"--ratings good.csv --user cat --method guess":           "guess",
-		"--ratings good.csv --save good.csv":                     "input",
-		"--ratings good.csv --evaluate test.csv --save test.csv": "input",
+		"--ratings good.csv --save good.csv":                     "not a ratings model",
+		"--ratings good.csv --save test.csv":                     "not a ratings model",
+		"--ratings word.csv --save missing/model":                "cannot write",
+		"--ratings good.csv --evaluate test.csv --save test.csv": "not a ratings model",
 	} {
 		s.fails(want, strings.Fields("recommend "+args)...)
 	}

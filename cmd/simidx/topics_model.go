@@ -6,11 +6,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/simidx/simidx/analysis/filters"
-	"github.com/simidx/simidx/internal/atomicfile"
-	"github.com/simidx/simidx/internal/modelfile"
 	"github.com/simidx/simidx/rerank"
 	"github.com/simidx/simidx/topics"
 )
@@ -37,7 +34,7 @@ func (a *app) parseRank(spec, model string) (rerank.Rank, error) {
 
 // ownTopicModel is where the index keeps its model, or "" if it has no folder.
 func (a *app) ownTopicModel() string {
-	if strings.Contains(a.location(), "://") {
+	if isAddress(a.location()) {
 		return ""
 	}
 	return filepath.Join(a.location(), "models", "topics.model")
@@ -57,32 +54,16 @@ func (a *app) loadTopicModel(path string) (*topics.Model, error) {
 	return model, err
 }
 
-// checkModelFile fails before the work if saving to path would fail, or would
-// destroy anything but an older model.
-func checkModelFile(path string) error {
-	if path == "" {
-		return nil
-	}
-	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() > 0 {
-		if _, err := topics.Load(path, filters.Load); errors.Is(err, modelfile.ErrKind) {
-			return fmt.Errorf("--model %s exists and is not a topic model: choose another name", path)
-		}
-	}
-	file, err := atomicfile.Create(path)
-	if err == nil {
-		file.Abort()
-	}
-	return err
-}
-
 // saveTopicModel saves to path or, if that is empty and the model is an index's,
 // in its folder. It returns the end of a summary.
 func (a *app) saveTopicModel(model *topics.Model, path string, ofIndex bool) (string, error) {
 	if path != "" {
 		return "; saved the model as " + path, model.Save(path)
 	}
-	if path = a.ownTopicModel(); !ofIndex || path == "" {
+	if !ofIndex {
 		return "", nil
+	} else if path = a.ownTopicModel(); path == "" {
+		return "; the model was not saved, as a database keeps none: name a file with --model", nil
 	}
 	err := os.MkdirAll(filepath.Dir(path), 0o777)
 	if err == nil {

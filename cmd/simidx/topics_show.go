@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -23,6 +23,11 @@ func (r *topicsRun) show(ctx context.Context, x *index.Index) (err error) {
 		if err := r.page.commit(); err != nil {
 			return err
 		}
+	}
+	// The largest come first, so the empty ones are last.
+	if filled := slices.IndexFunc(r.report.Topics, func(t topics.Topic) bool { return t.Share == 0 }); filled >= 0 {
+		defer r.console.note("only %d of the %d topics got any words, from %s; add documents, or ask for --topics %[1]d",
+			filled, len(r.report.Topics), count(r.report.Documents, "document"))
 	}
 	p := r.printer()
 	defer closeInto(&err, p)
@@ -168,22 +173,5 @@ func (r *topicsRun) drawCurve() {
 			remark = " (too few to fit)"
 		}
 		r.console.note("%6d  %3d%%  %7.4f %s%s", c.Topics, int(100*c.Fit), c.Divergence, strings.Repeat("#", int(width*c.Divergence/highest)), remark)
-	}
-}
-
-// percentage returns a function that shows progress, until stopProgress; it is
-// nil unless standard error is a terminal.
-func (c *console) percentage(doing string) func(done, total int) {
-	if !isTerminal(os.Stderr) || os.Getenv("TERM") == "dumb" {
-		return nil
-	}
-	shown := -1
-	return func(done, total int) {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		if percent := 100 * done / total; percent != shown {
-			fmt.Fprintf(os.Stderr, "\r%s: %d%%\x1b[K", doing, percent)
-			shown, c.drawn = percent, true
-		}
 	}
 }

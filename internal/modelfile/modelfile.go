@@ -25,10 +25,16 @@ const (
 	maxHeader    = 256
 )
 
+// The kinds of model.
+const (
+	Topics  = "topics"
+	Ratings = "ratings"
+)
+
 // The errors of [Load], besides those of the file system.
 var (
 	ErrKind    = errors.New("wrong kind of file")
-	ErrVersion = errors.New("saved by another version")
+	errVersion = errors.New("saved by another version")
 	ErrDamaged = errors.New("the model is damaged")
 )
 
@@ -45,6 +51,24 @@ func Save(path, kind string, version int, write func(io.Writer) error) error {
 		}
 		return binary.Write(file, binary.LittleEndian, sum.Sum64())
 	})
+}
+
+// CheckTarget fails if [Save] could not write to path, or would destroy anything
+// but a model of the same kind, whatever its version or state.
+func CheckTarget(path, kind string) error {
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() > 0 {
+		const noVersion = -1 // so that only the first line is read
+		if err := Load(path, kind, noVersion, func(io.Reader) error { return nil }); errors.Is(err, ErrKind) {
+			return fmt.Errorf("%s exists and is not a %s model: choose another name", path, kind)
+		} else if !errors.Is(err, errVersion) {
+			return err
+		}
+	}
+	file, err := atomicfile.Create(path)
+	if err == nil {
+		file.Abort()
+	}
+	return err
 }
 
 // Load checks the whole file, then gives read a buffered reader of the model's
@@ -76,7 +100,7 @@ func verify(file *os.File, kind string, version int) (io.Reader, error) {
 		return nil, fmt.Errorf("%w: not a simidx %s model", ErrKind, kind)
 	}
 	if saved != fmt.Sprint(version) {
-		return nil, fmt.Errorf("%w: its format is %q and this program reads %d; train the model again", ErrVersion, saved, version)
+		return nil, fmt.Errorf("%w: its format is %q and this program reads %d; train the model again", errVersion, saved, version)
 	}
 	info, err := file.Stat()
 	if err != nil {

@@ -49,7 +49,7 @@ func TestWrongFilesAreRefused(t *testing.T) {
 	if _, err := load(path, "other", 3); !errors.Is(err, ErrKind) {
 		t.Errorf("other kind: %v", err)
 	}
-	if _, err := load(path, "toy", 4); !errors.Is(err, ErrVersion) {
+	if _, err := load(path, "toy", 4); !errors.Is(err, errVersion) {
 		t.Errorf("other version: %v", err)
 	}
 }
@@ -70,6 +70,17 @@ func TestAnyDamageIsFoundBeforeDecoding(t *testing.T) {
 			if body, err := load(path, "toy", 3); err == nil || body != "" {
 				t.Errorf("%q gave %q, %v", bad, body, err)
 			}
+		}
+	}
+}
+
+func TestOnlyAModelOfTheSameKindMayBeReplaced(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "model")
+	testkit.Must(t, CheckTarget(path, "toy"))
+	for content, allowed := range map[string]bool{"": true, "simidx model toy 1\ncut": true, "simidx model other 3\n": false, "a,b\n": false} {
+		testkit.Must(t, os.WriteFile(path, []byte(content), 0o600))
+		if err := CheckTarget(path, "toy"); (err == nil) != allowed {
+			t.Errorf("%q: %v", content, err)
 		}
 	}
 }
