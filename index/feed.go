@@ -25,22 +25,23 @@ type batch struct {
 
 // A feed cuts a stream into batches that fit in the processor's cache.
 type feed struct {
-	mostItems int
-	mostBytes int64
-	budget    int64
-	inFlight  *semaphore.Weighted // bytes of text, so that huge documents go one at a time
-	spare     chan *batch
+	mostItems             int
+	mostBytes, firstBytes int64
+	budget                int64
+	inFlight              *semaphore.Weighted // bytes of text, so that huge documents go one at a time
+	spare                 chan *batch
 
 	mu         sync.Mutex
 	filling    *batch
 	usualItems int
+	readBytes  int64
 }
 
 func newFeed(x *Index) *feed {
 	f := &feed{mostItems: 256 * x.options.Workers, mostBytes: int64(160<<10) * int64(x.options.Workers), budget: x.share(inFlightShare) + 1}
 	f.mostBytes = min(f.mostBytes, max(f.budget/6, 64<<10))
-	if x.store.Remote() {
-		f.mostItems, f.mostBytes = 2048, 4<<20
+	if f.firstBytes = f.mostBytes / 4; x.store.Remote() {
+		f.mostItems, f.mostBytes, f.firstBytes = 2048, 4<<20, 4<<20
 	}
 	f.inFlight, f.spare = semaphore.NewWeighted(f.budget), make(chan *batch, 2*x.options.Workers+4)
 	return f
@@ -77,11 +78,21 @@ func (f *feed) add(document *Document, started chan<- struct{}) *batch {
 	b := f.filling
 	b.items = append(b.items, item{})
 	b.items[len(b.items)-1].Document = *document
-	if b.bytes += int64(len(document.Text)) + itemBytes; len(b.items) < f.mostItems && b.bytes < f.mostBytes {
+	if b.bytes += int64(len(document.Text)) + itemBytes; len(b.items) < f.mostItems && b.bytes < f.fullBytes() {
 		return nil
 	}
+	f.readBytes += b.bytes
 	f.filling, f.usualItems = nil, min(len(b.items)*5/4, f.mostItems)
 	return b
+}
+
+// fullBytes starts low, so that a short stream gets going sooner and touches less memory.
+func (f *feed) fullBytes() int64 {
+	const growthAfter = 24 << 20
+	if f.readBytes < growthAfter {
+		return f.firstBytes
+	}
+	return f.mostBytes
 }
 
 func (f *feed) takeFilling() (b *batch) {

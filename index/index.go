@@ -173,6 +173,11 @@ type Stats struct {
 	Settings
 }
 
+// String sums up the stats on one line.
+func (s Stats) String() string {
+	return fmt.Sprintf("%d documents in %d bytes, %v", s.Documents, s.Bytes, s.Settings)
+}
+
 // Stats returns the index's size and settings.
 func (x *Index) Stats(ctx context.Context) (Stats, error) {
 	version, err := x.contents.Version(ctx)

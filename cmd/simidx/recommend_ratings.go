@@ -68,7 +68,7 @@ func (a *app) readRatings(ctx context.Context, path string, f *recommendFlags) i
 		if f.fields[i] != "" {
 			names = []string{f.fields[i]}
 		}
-		options.Columns = append(options.Columns, records.Column{Names: names})
+		options.Columns = append(options.Columns, names)
 	}
 	each := func(yield func(recommend.Rating, error) bool) error {
 		input, err := a.openStream([]string{path}, options)

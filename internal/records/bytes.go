@@ -65,7 +65,7 @@ func (c compression) writer(w io.Writer) (flushCloser, error) {
 	}
 	// A small window keeps each core's block in its cache, for 1% in size. With
 	// a concurrency of 1 the library would write other bytes.
-	return zstd.NewWriter(w, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithZeroFrames(true), zstd.WithWindowSize(chunkSize),
+	return zstd.NewWriter(w, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithZeroFrames(true), zstd.WithWindowSize(writeSize),
 		zstd.WithConcurrentBlocks(true), zstd.WithEncoderConcurrency(max(2, runtime.GOMAXPROCS(0))))
 }
 

@@ -2,6 +2,7 @@ package records
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"syscall"
@@ -9,29 +10,42 @@ import (
 	"github.com/segmentio/asm/utf8"
 )
 
-const maxDocumentRun = 256
+const (
+	maxDocumentRun = 64
+	// smallDocument is the most that is read without knowing a file's size.
+	smallDocument = 16 << 10
+)
 
 var errBinary = errors.New("not a text file (for UTF-16 with no BOM, give --encoding)")
 
-// documentRun says how many of the first files, a record each, make a batch.
+// documentRun says how many of the first files, a record each, make a batch. After a
+// small one, those of unknown size are taken to be alike.
 func documentRun(files []*file) (count int, size int64) {
+	usual := int64(smallDocument)
 	for _, f := range files[:min(len(files), maxDocumentRun)] {
+		if f.uninspected() && usual >= smallDocument/2 {
+			f.inspect()
+		}
 		if !f.whole() || size >= chunkSize {
 			break
 		}
-		count++
-		if f.problem == nil {
-			size += f.size()
+		if f.problem == nil && !f.uninspected() {
+			usual = f.size()
+		}
+		if count++; f.problem == nil {
+			size += usual
 		}
 	}
 	return count, size
 }
 
-// readDocuments reads b's files. How long compressed ones are is not known
-// beforehand, so those past the first largeBatch bytes are left in b.postponed,
-// to be read one at a time and not ahead, with patient set.
+// readDocuments reads b's files. How long some are is not known beforehand, so
+// those past the first largeBatch bytes are left in b.postponed, to be read one at
+// a time and not ahead, with patient set.
 func (in *Input) readDocuments(b *Batch, patient bool) {
 	size := 0
+	b.arena.room(min(len(b.files)*smallDocument, 2*chunkSize)) // at once, as growing would touch twice the memory
+	defer func() { in.documentsDone.Add(int64(len(b.Records))) }()
 	for i, f := range b.files {
 		r := Record{ID: f.name}
 		if !utf8.Valid([]byte(r.ID)) {
@@ -40,7 +54,7 @@ func (in *Input) readDocuments(b *Batch, patient bool) {
 		err := f.problem
 		if err == nil {
 			limit := MaxText
-			if f.compression != uncompressed && !f.pipe && !patient {
+			if (f.compression != uncompressed || f.uninspected()) && !f.pipe && !patient {
 				limit = largeBatch - size
 			}
 			if r.Text, err = in.readDocument(f, &b.arena, limit); limit < MaxText && errors.Is(err, errLongText) {
@@ -49,7 +63,7 @@ func (in *Input) readDocuments(b *Batch, patient bool) {
 			}
 			size += len(r.Text)
 		}
-		in.done.Add(f.size())
+		in.done.Add(cmp.Or(f.size(), int64(len(r.Text))))
 		if err != nil {
 			r.Problem = &Error{Path: f.name, Err: err}
 			if in.alone() && !in.options.SkipBad {
@@ -71,6 +85,14 @@ func (in *Input) readDocuments(b *Batch, patient bool) {
 
 func (in *Input) readDocument(f *file, a *arena, limit int) (string, error) {
 	data, ok := in.readPlain(f, a)
+	if !ok && f.uninspected() {
+		if f.inspect(); f.problem != nil {
+			return "", f.problem
+		} else if f.size() > int64(limit) && limit < MaxText {
+			return "", errLongText
+		}
+		data, ok = in.readPlain(f, a)
+	}
 	if ok {
 		a.take(len(data))
 	} else {
@@ -88,7 +110,7 @@ func (in *Input) readDocument(f *file, a *arena, limit int) (string, error) {
 	return view(data), nil
 }
 
-// readPlain reads a file of bare UTF-8 in three system calls, half of what
+// readPlain reads a file of bare UTF-8 in three or four system calls, half of what
 // package os makes. It leaves any other file, and any failure, to readDecoded.
 func (in *Input) readPlain(f *file, a *arena) ([]byte, bool) {
 	if f.pipe || f.compression != uncompressed || in.encoding != nil || f.size() > MaxText {
@@ -100,11 +122,19 @@ func (in *Input) readPlain(f *file, a *arena) ([]byte, bool) {
 	}
 	defer syscall.Close(fd) //nolint:errcheck // only read
 	size := int(f.size())
-	data := a.room(size + 1)
-	if n, err := syscall.Read(fd, data[:size+1]); err != nil || n != size {
-		return nil, false
+	if f.uninspected() {
+		size = smallDocument
 	}
-	data = data[:size]
+	data := a.room(size + 1)[:size+1]
+	n, err := syscall.Read(fd, data)
+	if err != nil || n > size {
+		return nil, false
+	} else if n < size {
+		if more, err := syscall.Read(fd, data[n:]); more != 0 || err != nil {
+			return nil, false
+		}
+	}
+	data = data[:n]
 	return data, utf8.Valid(data) && !bytes.HasPrefix(data, []byte("\ufeff"))
 }
 

@@ -91,7 +91,7 @@ func newPlan(o Options) (*plan, error) {
 	}
 	p.slotColumn = p.slots
 	for _, column := range o.Columns {
-		want(p.slots, !column.Optional, column.Names...)
+		want(p.slots, true, column...)
 	}
 	if max(len(p.wanted), p.slots) > maxFields {
 		return nil, fmt.Errorf("at most %d fields can be named", maxFields-slotText)

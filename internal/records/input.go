@@ -26,9 +26,12 @@ type Input struct {
 	files     []*file
 	roots     []string // the folders given, and those of the files given
 
-	allColumns bool // Parquet is read in full, to be written
-	passes     int
-	done       atomic.Int64
+	allColumns    bool // Parquet is read in full, to be written
+	passes        int
+	done          atomic.Int64 // bytes of this pass
+	documentsDone atomic.Int64
+	total         int64 // 0 if unknown
+	unsized       bool  // the total must be estimated
 
 	mutex  sync.Mutex // guards survey and the files' spools
 	survey survey
@@ -68,7 +71,10 @@ func Open(paths []string, options Options) (*Input, error) {
 		in.dropRepeatedDocuments()
 	}
 	for i, f := range in.files {
-		f.position = i
+		f.position, in.total, in.unsized = i, in.total+f.size(), in.unsized || f.uninspected()
+	}
+	if slices.ContainsFunc(in.files, func(f *file) bool { return f.pipe }) {
+		in.total, in.unsized = 0, false
 	}
 	if in.alone() && in.files[0].problem != nil {
 		return nil, &Error{Path: in.files[0].name, Err: in.files[0].problem}
@@ -155,6 +161,7 @@ func (in *Input) deliver(b *Batch, yield func(*Batch, error) bool) bool {
 
 func (in *Input) startPass() error {
 	in.done.Store(0)
+	in.documentsDone.Store(0)
 	if in.passes++; in.passes == 1 {
 		return nil
 	}
@@ -162,7 +169,7 @@ func (in *Input) startPass() error {
 		if f.pipe && !in.options.Reread {
 			return &Error{Path: f.name, Err: errors.New("cannot be read twice")}
 		}
-		if f.pipe || f.problem != nil {
+		if f.pipe || f.problem != nil || f.info == nil {
 			continue
 		}
 		if now, err := os.Stat(f.name); err != nil || now.Size() != f.size() || !now.ModTime().Equal(f.info.ModTime()) {
@@ -238,13 +245,10 @@ func (in *Input) parse(b *Batch) (*Batch, error) {
 // Progress gives the bytes read in this pass, out of total, which is 0 when a
 // pipe is among the inputs. It is safe to call at any time.
 func (in *Input) Progress() (done, total int64) {
-	for _, f := range in.files {
-		if f.pipe {
-			return in.done.Load(), 0
-		}
-		total += f.size()
+	if done = in.done.Load(); in.unsized {
+		return done, max(in.total, done/max(in.documentsDone.Load(), 1)*int64(len(in.files)))
 	}
-	return in.done.Load(), total
+	return done, in.total
 }
 
 // UncomparedFields names the fields seen so far that hold words and are not read.
@@ -270,12 +274,14 @@ func (in *Input) UnusedScope() bool {
 // CheckNotInput refuses a path to write to that leads to one of the inputs.
 func (in *Input) CheckNotInput(path string) error {
 	info, _ := os.Stat(path)
-	return in.refuseInput(path, info)
+	return in.refuseInput(path, path, info)
 }
 
-func (in *Input) refuseInput(name string, info fs.FileInfo) error {
+func (in *Input) refuseInput(name, path string, info fs.FileInfo) error {
 	if info == nil || !info.Mode().IsRegular() {
 		return nil
+	} else if in.unsized {
+		in.inspectBeside(path, info)
 	}
 	for _, f := range in.files {
 		if f.info != nil && os.SameFile(f.info, info) {

@@ -58,7 +58,7 @@ func (in *Input) NewOutput(path string, stdout io.Writer) (*Output, error) {
 		to = o.file
 	} else if redirected, ok := stdout.(*os.File); ok {
 		info, _ := redirected.Stat()
-		if err := in.refuseInput("standard output", info); err != nil {
+		if err := in.refuseInput("standard output", redirected.Name(), info); err != nil {
 			return nil, err
 		}
 	}
@@ -134,7 +134,7 @@ func (f format) fits(named format) bool {
 func (o *Output) checkTarget(path string) error {
 	info, _ := os.Stat(path)
 	o.replaces = o.replaces || info != nil && info.Mode().IsRegular()
-	return o.in.refuseInput(path, info)
+	return o.in.refuseInput(path, path, info)
 }
 
 func (o *Output) openFolder(path string) error {
@@ -147,6 +147,9 @@ func (o *Output) openFolder(path string) error {
 	}
 	taken := map[string]bool{}
 	for _, f := range o.in.files {
+		if f.uninspected() {
+			f.inspect() // a copy takes its permissions
+		}
 		name, err := filepath.Abs(f.name)
 		if err == nil {
 			name, err = filepath.Rel(base, name)

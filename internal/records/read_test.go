@@ -51,6 +51,7 @@ var readable = []struct {
 	{name: "empty.json", data: "[]\n"},
 	{name: "empty.csv"},
 	{name: "header.csv", data: "id,text\n"},
+	{name: "mac.csv", data: "id,text\r1,\"a\nb\"\r2,\"c\r\nd\"\r", want: "1=a\nb|2=c\r\nd"},
 	{name: "quotes.csv", data: "id,text\r\n1,\"a,\"\"b\"\"\r\nc\"\r\n2,5\" disk", want: "1=a,\"b\"\r\nc|2=5\" disk"},
 	{name: "excel.csv", data: "\ufeffMy list, 2024;\r\n;\r\nID;Text\r\n1;a,b\r\n;\r\n\r\n2;drop\r\n", want: "1=a,b|2=drop",
 		out: "\ufeffMy list, 2024;\r\n;\r\nID;Text\r\n1;a,b\r\n"},
@@ -183,8 +184,8 @@ func columnsOf(t *testing.T, path string, columns ...Column) (rows [][]string) {
 func TestColumnsByAlternativeNames(t *testing.T) {
 	lay(t, "a.csv", "movieId,userId\n5,1\n6,2\n", "a.jsonl", `{"user":1,"item":"5"}`+"\n"+`{"userid":2,"item":6}`)
 	for _, name := range []string{"a.csv", "a.jsonl"} {
-		rows := columnsOf(t, name, Column{Names: []string{"user", "userId"}}, Column{Names: []string{"item", "movieId"}}, Column{Names: []string{"rating"}, Optional: true})
-		wantEqual(t, fmt.Sprint(rows), "[[1 5 ] [2 6 ]]")
+		rows := columnsOf(t, name, Column{"user", "userId"}, Column{"item", "movieId"})
+		wantEqual(t, fmt.Sprint(rows), "[[1 5] [2 6]]")
 	}
 }
 
@@ -244,6 +245,43 @@ func TestLongCompressedDocumentsKeepTheirOrder(t *testing.T) {
 	for i, r := range all {
 		wantEqual(t, len(r.Text), lengths[i])
 	}
+}
+
+func TestDocumentsOfAnySizeFollowSmallOnes(t *testing.T) {
+	lengths := []int{5, 0, smallDocument - 1, smallDocument, smallDocument + 1, largeBatch - 10, 20, largeBatch + 1, 7}
+	var files []string
+	for i, n := range lengths {
+		files = append(files, fmt.Sprintf("d/%d.txt", i), strings.Repeat("a", n))
+	}
+	lay(t, files...)
+	all, err := read(Options{}, "d")
+	testkit.Must(t, err)
+	wantEqual(t, len(all), len(lengths))
+	for i, r := range all {
+		wantEqual(t, len(r.Text), lengths[i])
+	}
+}
+
+func TestNoDocumentOfAFolderIsAnOutput(t *testing.T) {
+	lay(t, "d/a/1.txt", "one", "d/b/2.txt", "two", "d/b/c/3.txt", "three", "other.txt", "")
+	paths := []string{"d/b/2.txt", "d/a/../b/c/3.txt"}
+	if os.Symlink("d/b/c", "link") == nil {
+		paths = append(paths, "link/3.txt", "link/../2.txt")
+	}
+	for _, path := range paths {
+		_, err := filter(Options{}, path, keepAll, "d")
+		wantError(t, err, "also an input")
+	}
+	_, err := filter(Options{}, "other.txt", keepAll, "d")
+	testkit.Must(t, err)
+
+	appended, err := os.OpenFile("d/b/2.txt", os.O_WRONLY|os.O_APPEND, 0)
+	testkit.Must(t, err)
+	defer appended.Close()
+	in, err := Open([]string{"d"}, Options{})
+	testkit.Must(t, err)
+	_, err = in.NewOutput("", appended)
+	wantError(t, err, "also an input")
 }
 
 func TestPipeYieldsWhatHasArrived(t *testing.T) {

@@ -26,8 +26,13 @@ const (
 )
 
 const (
-	// chunkSize keeps a batch in a core's cache from reading to hashing.
-	chunkSize = 256 << 10
+	// chunkSize keeps a batch in a core's cache from reading to hashing. It is small,
+	// as a short run spends much of its time on first use of memory.
+	chunkSize = 64 << 10
+	// headSize is how far to look for the end of a file's first line.
+	headSize = 256 << 10
+	// writeSize is how much is written, or compressed, at once.
+	writeSize = 256 << 10
 	// largeBatch is the size from which a batch is not read past until it is
 	// taken, and its buffers are not recycled.
 	largeBatch = 8 << 20
@@ -61,11 +66,8 @@ type Options struct {
 	Stdin io.Reader
 }
 
-// Column is a value to read from each record, under any one of its Names.
-type Column struct {
-	Names    []string
-	Optional bool
-}
+// Column is a value to read from each record, under any one of these names.
+type Column []string
 
 // Record is a document as read.
 type Record struct {

@@ -36,7 +36,7 @@ func newSink(to io.Writer, c compression) (*sink, error) {
 		}
 		s.to = s.compressor
 	}
-	s.buffer = bufio.NewWriterSize(s.to, chunkSize)
+	s.buffer = bufio.NewWriterSize(s.to, writeSize)
 	return s, nil
 }
 

@@ -87,11 +87,24 @@ func (s *stream) drop(n int) {
 	b.raw = b.raw[:copy(b.raw, b.raw[n:])]
 }
 
-// readUntil reads until there is enough, a whole chunk, or no more.
+// readUntil reads until there is enough, headSize, or no more.
 func (s *stream) readUntil(enough func(raw []byte) bool) {
-	for s.end == nil && len(s.batch.raw) < chunkSize && !enough(s.batch.raw) {
+	for s.end == nil && len(s.batch.raw) < headSize && !enough(s.batch.raw) {
 		s.read()
 	}
+}
+
+// lineEnding tells how lines end from the start of a file.
+func lineEnding(head []byte, quoted bool) string {
+	inQuotes := func(at int) bool { return quoted && bytes.Count(head[:at], []byte{'"'})%2 == 1 }
+	lf, cr := bytes.IndexByte(head, '\n'), bytes.IndexByte(head, '\r')
+	switch {
+	case cr >= 0 && lf < 0 && cr < len(head)-1, cr >= 0 && cr < lf-1 && inQuotes(lf) && !inQuotes(cr):
+		return "\r"
+	case lf > 0 && head[lf-1] == '\r':
+		return "\r\n"
+	}
+	return "\n"
 }
 
 // readHead finds the file's layout, and leaves the stream at its first record.
@@ -101,12 +114,8 @@ func (in *Input) readHead(f *file, s *stream) (splitter, error) {
 		array := f.format.family() == formatJSON && bytes.HasPrefix(raw, []byte("["))
 		return array || bytes.IndexByte(raw, '\n') >= 0
 	})
-	raw := s.batch.raw
-	if i := bytes.IndexByte(raw, '\n'); i > 0 && raw[i-1] == '\r' {
-		l.ending = "\r\n"
-	} else if i < 0 && bytes.IndexByte(raw[:max(0, len(raw)-1)], '\r') >= 0 {
-		l.newline, l.ending = '\r', "\r"
-	}
+	l.ending = lineEnding(s.batch.raw, f.format == formatCSV || f.format == formatTSV)
+	l.newline = l.ending[len(l.ending)-1]
 	switch f.format.family() {
 	case formatJSON:
 		return readJSONHead(f, s), nil
