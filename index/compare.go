@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/simidx/simidx/internal/memory"
 	"github.com/simidx/simidx/internal/postings"
 	"github.com/simidx/simidx/minhash"
 )
@@ -21,6 +22,10 @@ func (w *searcher) compare(ctx context.Context, from source, searches ...*search
 		}
 		for i, c := range w.pending {
 			s := w.owners[i]
+			if next := i + 1; next < len(w.pending) {
+				memory.PrefetchText(w.documents[next].Text)
+				memory.PrefetchStart(w.owners[next].subject.shingles)
+			}
 			c.compared = true
 			if overlap, comparable := w.overlap(s.subject, &w.documents[i]); comparable {
 				if c.jaccard = overlap.Jaccard(); c.jaccard >= s.reach.threshold {

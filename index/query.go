@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/simidx/simidx/internal/memory"
 	"github.com/simidx/simidx/internal/parallel"
 	"github.com/simidx/simidx/rerank"
 	"github.com/simidx/simidx/storage"
@@ -204,6 +205,7 @@ func (q *query) searchBuckets(ctx context.Context) (*collector, error) {
 			}
 			err := w.fetch(ctx, q.x.contents)
 			for i := 0; i < len(some) && err == nil; i++ {
+				memory.PrefetchText(w.documents[min(i+1, len(some)-1)].Text)
 				vanished = vanished || w.documents[i].ID == ""
 				err = found.offer(ctx, &w.documents[i])
 			}

@@ -37,7 +37,7 @@ func (o Overlap) Containment() float64 {
 type Set struct {
 	own, foreign vocabulary
 	bitmap       roaring.Bitmap
-	other        roaring.Bitmap
+	lacking      roaring.Bitmap // from the other set
 	seen         []uint64 // the other set, one bit a number
 }
 
@@ -76,9 +76,14 @@ func (s *Set) Overlap(other []uint64) Overlap {
 	}
 	s.foreign.shingles = foreign
 	s.foreign.assign(foreign)
-	s.other.Clear()
-	s.other.FromDense(seen, false)
-	shared := int(s.bitmap.AndCardinality(&s.other))
+	// What the other set lacks is little for a near-duplicate, so its bitmap is quick to build.
+	for i := range seen {
+		seen[i] = ^seen[i]
+	}
+	seen[len(seen)-1] &= 1<<(s.Len()%64) - 1
+	s.lacking.Clear()
+	s.lacking.FromDense(seen, false)
+	shared := s.Len() - int(s.bitmap.AndCardinality(&s.lacking))
 	return Overlap{Shared: shared, A: s.Len(), B: shared + len(s.foreign.shingles)}
 }
 

@@ -26,3 +26,20 @@ func Grow[T any](slice []T, n int) []T {
 	}
 	return append(Make[T](max(2*cap(slice), len(slice)+n))[:0], slice...)
 }
+
+// PrefetchStart starts loading the first few kilobytes of a slice. The processor
+// follows on by itself from there.
+func PrefetchStart[T any](slice []T) {
+	const line = 64
+	var lines [32]*uint32
+	var element T
+	start, size := unsafe.Pointer(unsafe.SliceData(slice)), len(slice)*int(unsafe.Sizeof(element))
+	count := min(size/line, len(lines))
+	for i := range count {
+		lines[i] = (*uint32)(unsafe.Add(start, i*line))
+	}
+	Prefetch(lines[:count])
+}
+
+// PrefetchText is [PrefetchStart] for a string.
+func PrefetchText(text string) { PrefetchStart(unsafe.Slice(unsafe.StringData(text), len(text))) }

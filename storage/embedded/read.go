@@ -8,9 +8,11 @@ import (
 	"slices"
 	"sort"
 	"sync"
+	"unsafe"
 
 	"github.com/cockroachdb/pebble/v2"
 
+	"github.com/simidx/simidx/internal/memory"
 	"github.com/simidx/simidx/lsh"
 	"github.com/simidx/simidx/storage"
 )
@@ -162,6 +164,9 @@ func (v *view) Fetch(ctx context.Context, numbers []uint32, documents []storage.
 	}
 	defer v.s.mu.RUnlock()
 	for i, number := range numbers {
+		if i%prefetchGroup == 0 && len(numbers) > 1 {
+			v.s.prefetchRecords(numbers[i:min(i+prefetchGroup, len(numbers))])
+		}
 		if !v.sees(number) {
 			documents[i] = storage.Document{}
 			continue
@@ -175,6 +180,18 @@ func (v *view) Fetch(ctx context.Context, numbers []uint32, documents []storage.
 		}
 	}
 	return nil
+}
+
+const prefetchGroup = 32
+
+func (s *store) prefetchRecords(numbers []uint32) {
+	var starts [prefetchGroup]*uint32
+	for i, number := range numbers {
+		if t := s.tailOf(number); t != nil {
+			starts[i] = (*uint32)(unsafe.Pointer(unsafe.SliceData(t.records.from(number))))
+		}
+	}
+	memory.Prefetch(starts[:len(numbers)])
 }
 
 func (s *store) recordInMemory(number uint32) []byte {

@@ -52,12 +52,20 @@ func (r *records) forget(below uint32) {
 	clear(r.blocks[:needed])
 }
 
-// get returns nil for a number that is not here.
-func (r *records) get(number uint32) []byte {
+// from returns the rest of a block from a record's length on, or nil if it is not here.
+func (r *records) from(number uint32) []byte {
 	if number < r.first || number >= r.end() {
 		return nil
 	}
 	place := r.places[number-r.first]
-	stored := r.blocks[place>>32][uint32(place):]
+	return r.blocks[place>>32][uint32(place):]
+}
+
+// get returns nil for a number that is not here.
+func (r *records) get(number uint32) []byte {
+	stored := r.from(number)
+	if stored == nil {
+		return nil
+	}
 	return stored[4:binary.LittleEndian.Uint32(stored)]
 }
