@@ -2,6 +2,7 @@ package lsh
 
 import (
 	"math/bits"
+	"unsafe"
 
 	"github.com/simidx/simidx/internal/memory"
 )
@@ -138,6 +139,21 @@ const prefetchGroup = 64
 func (t *Table) FirstSlot(key uint64) *uint32 {
 	at, _, _ := t.place(key)
 	return &t.slots[at]
+}
+
+// Beyond returns the addresses that a search for key reads after its first slot, for
+// prefetching: the nearer one, or else the one that it leads to.
+func (t *Table) Beyond(key uint64, nearer bool) *uint32 {
+	at, tag, mask := t.place(key)
+	switch reference, half := *t.slot(at, tag, mask)&mask, mask/2+1; {
+	case reference >= half && nearer:
+		return (*uint32)(unsafe.Pointer(&t.shared[reference-half]))
+	case reference >= half:
+		return &t.shared[reference-half][0].position
+	case reference != 0:
+		return (*uint32)(unsafe.Pointer(&t.keys[reference-1]))
+	}
+	return nil
 }
 
 func (t *Table) prefetch(keys []uint64) {

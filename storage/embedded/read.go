@@ -44,10 +44,7 @@ func (v *view) Buckets(ctx context.Context, buckets []storage.Bucket, limit int,
 		}
 	}
 	for place, t := range s.tails {
-		t.prefetch(buckets)
-		for i, b := range buckets {
-			mayHold[i*places+len(s.segments)+place] = t.tables[b.Table].MayHold(b.Key)
-		}
+		t.sift(buckets, mayHold[min(len(s.segments)+place, len(mayHold)):], places)
 	}
 
 	numbers, start := members.Numbers[:0], 0
