@@ -34,7 +34,7 @@ func (t *Table) Keys() []uint64 { return t.keys }
 func (t *Table) Bytes(more int) int {
 	keys, slots := cap(t.keys), len(t.slots)
 	if len(t.keys)+more > keys {
-		keys = max(2*keys, len(t.keys)+more)
+		keys = t.roomFor(more)
 	}
 	if t.depth != 0 && len(t.keys)+more >= slots/2 {
 		slots = 1 << sizeBitsFor(len(t.keys)+more)
@@ -62,7 +62,10 @@ func (t *Table) Index(depth int) {
 // Append adds keys. A key's position is the number of keys before it.
 func (t *Table) Append(keys ...uint64) {
 	from := len(t.keys)
-	t.keys = append(memory.Grow(t.keys, len(keys)), keys...)
+	if from+len(keys) > cap(t.keys) {
+		t.keys = append(make([]uint64, 0, t.roomFor(len(keys))), t.keys...)
+	}
+	t.keys = append(t.keys, keys...)
 	switch {
 	case t.depth == 0:
 	case len(t.keys) >= len(t.slots)/2:
@@ -70,6 +73,13 @@ func (t *Table) Append(keys ...uint64) {
 	default:
 		t.insertFrom(from)
 	}
+}
+
+// roomFor is how many keys to grow to. Room that is never touched costs no time, so a
+// small table grows fourfold.
+func (t *Table) roomFor(more int) int {
+	const small = 1 << 16
+	return max(2*cap(t.keys), min(4*cap(t.keys), small), len(t.keys)+more)
 }
 
 func sizeBitsFor(keys int) int {

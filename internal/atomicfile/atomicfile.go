@@ -16,7 +16,7 @@ import (
 const (
 	// writeBackStep is how much is written before the kernel is asked to start
 	// on it, so that the final sync has little left to do.
-	writeBackStep = 4 << 20
+	writeBackStep = 1 << 20
 	maxLinks      = 40
 )
 
