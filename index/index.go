@@ -118,11 +118,12 @@ func OpenThrowaway(ctx context.Context, options Options) (*Index, error) {
 
 // How Options.Memory is shared, in percent. The rest is for documents in flight.
 const (
-	storeShare    = 73
-	postingsShare = 25
-	crowdShare    = 10
-	inFlightShare = 3
-	workersShare  = 25 // at most, out of the store's: no result depends on that one
+	storeShare      = 73
+	postingsShare   = 20
+	referencesShare = 50
+	crowdShare      = 10
+	inFlightShare   = 3
+	workersShare    = 25 // at most, out of the store's: no result depends on that one
 )
 
 // workerBytes is about what one worker has in hand.

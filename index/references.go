@@ -44,7 +44,7 @@ func loadReferences(ctx context.Context, x *Index, threshold float64) (*referenc
 		}
 		size, salt := len(text.shingles), saltOf(text.scope)
 		posted, mayLack := prefixLength(size, threshold), size-leastShared(size, threshold)
-		if !r.postings.Reserve(posted, x.share(2*postingsShare)-4*int64(len(r.tags))) {
+		if !r.postings.Reserve(posted, x.share(referencesShare)-4*int64(len(r.tags))) {
 			return nil, fmt.Errorf("only %d of the reference documents fit in memory: raise --memory, or split them over several runs", len(r.texts))
 		}
 		keys = postings.AppendKeys(keys[:0], text.shingles, salt)

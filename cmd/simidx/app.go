@@ -121,7 +121,7 @@ func (a *app) checkFlags(cmd *cobra.Command) error {
 
 // limitMemory makes the collector keep to the budget, and be lazy well below it.
 func (a *app) limitMemory(budget int64) {
-	const program = 24 << 20             // code, and what else the runtime does not count
+	const program = 36 << 20             // code, and what else the runtime does not count
 	const buffers = 8 << 20              // for the input that one worker has in hand
 	heap := (budget - program) / 16 * 13 // the rest is allocated while a collection runs
 	debug.SetMemoryLimit(heap)

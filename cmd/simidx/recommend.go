@@ -68,8 +68,9 @@ ratings. A user with no ratings gets the most liked items.`,
 	flags.IntVar(&o.Neighbours, "neighbours", 0, "how many a prediction draws on (default 40)")
 	flags.IntVar(&o.Factors, "factors", 0, "the length of each vector, for --method factors (default 16)")
 	flags.Uint64Var(&o.Seed, "seed", 0, "the random start, for --method factors")
-	for i, names := range ratingColumns {
-		flags.StringVar(&f.fields[i], names[0]+"-field", "", "the `field` that holds the "+names[0]+" (default "+strings.Join(names, ", ")+")")
+	for i, column := range ratingColumns {
+		usage := "the `field` that holds the " + column.Names[0] + " (default " + strings.Join(column.Names, ", ") + ")"
+		flags.StringVar(&f.fields[i], strings.TrimPrefix(column.Flag, "--"), "", usage)
 	}
 	f.input = addInputFlags(cmd)
 	for name := range strings.FieldsSeq(documentFlags) {

@@ -14,10 +14,10 @@ import (
 )
 
 // ratingColumns are the usual names of the user, the item and the rating.
-var ratingColumns = [3][]string{
-	{"user", "userId", "user_id"},
-	{"item", "itemId", "item_id", "movieId", "movie_id"},
-	{"rating"},
+var ratingColumns = [3]records.Column{
+	{Flag: "--user-field", Names: []string{"user", "userId", "user_id"}},
+	{Flag: "--item-field", Names: []string{"item", "itemId", "item_id", "movieId", "movie_id"}},
+	{Flag: "--rating-field", Names: []string{"rating"}},
 }
 
 func (a *app) recommendItems(ctx context.Context, f *recommendFlags) (err error) {
@@ -64,11 +64,11 @@ func (a *app) recommendItems(ctx context.Context, f *recommendFlags) (err error)
 
 func (a *app) readRatings(ctx context.Context, path string, f *recommendFlags) iter.Seq2[recommend.Rating, error] {
 	options := f.input.options
-	for i, names := range ratingColumns {
+	for i, column := range ratingColumns {
 		if f.fields[i] != "" {
-			names = []string{f.fields[i]}
+			column.Names = []string{f.fields[i]}
 		}
-		options.Columns = append(options.Columns, names)
+		options.Columns = append(options.Columns, column)
 	}
 	each := func(yield func(recommend.Rating, error) bool) error {
 		input, err := a.openStream([]string{path}, options)

@@ -53,11 +53,11 @@ func (in *Input) readDocuments(b *Batch, patient bool) {
 		}
 		err := f.problem
 		if err == nil {
-			limit := MaxText
+			limit := maxText
 			if (f.compression != uncompressed || f.uninspected()) && !f.pipe && !patient {
 				limit = largeBatch - size
 			}
-			if r.Text, err = in.readDocument(f, &b.arena, limit); limit < MaxText && errors.Is(err, errLongText) {
+			if r.Text, err = in.readDocument(f, &b.arena, limit); limit < maxText && errors.Is(err, errLongText) {
 				b.postponed = b.files[i:]
 				return
 			}
@@ -88,7 +88,7 @@ func (in *Input) readDocument(f *file, a *arena, limit int) (string, error) {
 	if !ok && f.uninspected() {
 		if f.inspect(); f.problem != nil {
 			return "", f.problem
-		} else if f.size() > int64(limit) && limit < MaxText {
+		} else if f.size() > int64(limit) && limit < maxText {
 			return "", errLongText
 		}
 		data, ok = in.readPlain(f, a)
@@ -113,7 +113,7 @@ func (in *Input) readDocument(f *file, a *arena, limit int) (string, error) {
 // readPlain reads a file of bare UTF-8 in three or four system calls, half of what
 // package os makes. It leaves any other file, and any failure, to readDecoded.
 func (in *Input) readPlain(f *file, a *arena) ([]byte, bool) {
-	if f.pipe || f.compression != uncompressed || in.encoding != nil || f.size() > MaxText {
+	if f.pipe || f.compression != uncompressed || in.encoding != nil || f.size() > maxText {
 		return nil, false
 	}
 	fd, err := syscall.Open(f.name, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
@@ -172,7 +172,7 @@ func ReadText(path string, options Options) (string, error) {
 	if !in.alone() {
 		return "", &Error{Path: path, Err: errors.New("a folder, not a file")}
 	}
-	text, err := in.readDocument(in.files[0], new(arena), MaxText)
+	text, err := in.readDocument(in.files[0], new(arena), maxText)
 	if err != nil {
 		return "", &Error{Path: in.files[0].name, Err: err}
 	}

@@ -53,6 +53,7 @@ type plan struct {
 	slotMeta, slotColumn int
 	slots                int
 	texts, required      set
+	columnFlags          []string
 	metaNames            []string
 	skipBad              bool
 }
@@ -91,7 +92,8 @@ func newPlan(o Options) (*plan, error) {
 	}
 	p.slotColumn = p.slots
 	for _, column := range o.Columns {
-		want(p.slots, true, column...)
+		want(p.slots, true, column.Names...)
+		p.columnFlags = append(p.columnFlags, column.Flag)
 	}
 	if max(len(p.wanted), p.slots) > maxFields {
 		return nil, fmt.Errorf("at most %d fields can be named", maxFields-slotText)
@@ -157,7 +159,7 @@ func (p *plan) flag(slot int) string {
 	case slot < p.slotColumn:
 		return "--meta-field"
 	}
-	return ""
+	return p.columnFlags[slot-p.slotColumn]
 }
 
 func listNames(names []string) string {
@@ -210,9 +212,9 @@ func (p *plan) fill(b *Batch, r *Record, values []string) error {
 		}
 	}
 	switch {
-	case len(r.Text) > MaxText:
+	case len(r.Text) > maxText:
 		return errLongText
-	case len(r.ID) > MaxID:
+	case len(r.ID) > maxID:
 		return errLongID
 	}
 	return nil
@@ -260,7 +262,7 @@ func (s *survey) note(name string) int {
 			return s.next
 		}
 	}
-	if len(s.others) == maxFields || len(name) > MaxID {
+	if len(s.others) == maxFields || len(name) > maxID {
 		return -1
 	}
 	s.next = len(s.others)

@@ -100,7 +100,7 @@ func TestBadInputNamesPlaceAndCause(t *testing.T) {
 		{name: "a.jsonl", data: "[1]\n" + good, want: ":1: not a JSON object"},
 		{name: "a.jsonl", data: good + "{\"text\":\"\xe9\"}", want: ":2: not valid UTF-8; name its encoding with --encoding", before: 1},
 		{name: "a.jsonl", data: `{"text":{"a":1}}`, want: "--text-field text.NAME"},
-		{name: "a.jsonl", data: `{"id":"` + strings.Repeat("x", MaxID+1) + `"}`, want: "limit of 4 KiB"},
+		{name: "a.jsonl", data: `{"id":"` + strings.Repeat("x", maxID+1) + `"}`, want: "limit of 4 KiB"},
 		{name: "a.jsonl", data: `{"a":` + strings.Repeat("[", 1e5), want: "limit of 1000 levels"},
 		{name: "a.jsonl", data: `{"id":1,"m":{"body":"a"}}`, want: `no record has the field "text"; the fields are "id", "m", "m.body"; choose one with --text-field`},
 		{name: "a.jsonl", data: good, want: `"tenant"`, options: Options{ScopeField: "tenant"}},
@@ -184,7 +184,7 @@ func columnsOf(t *testing.T, path string, columns ...Column) (rows [][]string) {
 func TestColumnsByAlternativeNames(t *testing.T) {
 	lay(t, "a.csv", "movieId,userId\n5,1\n6,2\n", "a.jsonl", `{"user":1,"item":"5"}`+"\n"+`{"userid":2,"item":6}`)
 	for _, name := range []string{"a.csv", "a.jsonl"} {
-		rows := columnsOf(t, name, Column{"user", "userId"}, Column{"item", "movieId"})
+		rows := columnsOf(t, name, Column{Names: []string{"user", "userId"}}, Column{Names: []string{"item", "movieId"}})
 		wantEqual(t, fmt.Sprint(rows), "[[1 5] [2 6]]")
 	}
 }
@@ -342,10 +342,10 @@ func TestLimitsOnLength(t *testing.T) {
 		t.Skip("reads some 400 MB")
 	}
 	letters := endless(bytes.Repeat([]byte("a"), 1<<16))
-	all, err := read(Options{Format: "lines", Stdin: io.LimitReader(letters, MaxText)}, "-")
+	all, err := read(Options{Format: "lines", Stdin: io.LimitReader(letters, maxText)}, "-")
 	testkit.Must(t, err)
-	wantEqual(t, len(all[0].Text), MaxText)
-	_, err = read(Options{Format: "lines", Stdin: io.LimitReader(letters, MaxText+1)}, "-")
+	wantEqual(t, len(all[0].Text), maxText)
+	_, err = read(Options{Format: "lines", Stdin: io.LimitReader(letters, maxText+1)}, "-")
 	wantError(t, err, "limit of 64 MiB")
 	_, err = read(Options{Stdin: io.MultiReader(strings.NewReader("{\"text\":\"a\"}\n{\"text\":\""), letters)}, "-")
 	wantError(t, err, "standard input:2: the record is longer than the limit")

@@ -17,8 +17,8 @@ import (
 
 // The limits on input, in bytes.
 const (
-	MaxText = 64 << 20
-	MaxID   = 4 << 10
+	maxText = 64 << 20
+	maxID   = 4 << 10
 	// maxRecord leaves room for the longest text when JSON escapes all its letters.
 	maxRecord = 256 << 20
 	// maxDepth is how many levels of JSON may nest.
@@ -66,8 +66,11 @@ type Options struct {
 	Stdin io.Reader
 }
 
-// Column is a value to read from each record, under any one of these names.
-type Column []string
+// Column is a value to read from each record, under any one of its Names.
+type Column struct {
+	Names []string
+	Flag  string // that gives it another name
+}
 
 // Record is a document as read.
 type Record struct {

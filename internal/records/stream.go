@@ -58,10 +58,10 @@ func (s *stream) read() {
 	}
 	if size > cap(raw) {
 		capacity := max(size, 4*len(raw))
-		if size > MaxText+largeBatch {
+		if size > maxText+largeBatch {
 			capacity = maxRecord + largeBatch
-		} else if capacity > MaxText/2 {
-			capacity = MaxText + largeBatch
+		} else if capacity > maxText/2 {
+			capacity = maxText + largeBatch
 		}
 		raw = append(make([]byte, 0, capacity), raw...)
 	}

@@ -81,8 +81,8 @@ func (s *store) release() (err error) {
 		err = s.db.Close()
 	}
 	s.released = true
-	if s.throwaway && s.folder.path != "" {
+	if err = errors.Join(err, s.folder.release()); s.throwaway && s.folder.path != "" {
 		err = errors.Join(err, os.RemoveAll(s.folder.path))
 	}
-	return errors.Join(err, s.folder.release())
+	return err
 }

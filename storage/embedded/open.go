@@ -174,18 +174,6 @@ func (s *store) openPebble(mustExist bool) error {
 	return f.fs.err()
 }
 
-// spill gives a throwaway store its folder.
-func (s *store) spill() error {
-	path, err := os.MkdirTemp("", "simidx-")
-	if err != nil {
-		return s.folder.fs.explain(err)
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.folder.path = path
-	return s.openPebble(false)
-}
-
 func (s *store) loadState(marker marker) error {
 	disk, err := s.db.NewIter(&pebble.IterOptions{LowerBound: []byte{removedPrefix}, UpperBound: []byte{statePrefix + 1}})
 	if err != nil {

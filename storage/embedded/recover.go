@@ -69,7 +69,7 @@ func (s *store) derive(ctx context.Context, from, to uint32) (*tail, error) {
 	t.records.first = to
 	skipTo := func(number uint32) {
 		// A removed document keeps its position, with keys that crowd no bucket.
-		for gone := new(storage.Entry); t.end() < number; t.appendEntries([]*storage.Entry{gone}) {
+		for gone := new(storage.Entry); t.end() < number; t.appendEntry(gone) {
 			for table := range gone.Keys {
 				gone.Keys[table] = minhash.Element(uint64(t.end()))
 			}
@@ -92,7 +92,7 @@ func (s *store) derive(ctx context.Context, from, to uint32) (*tail, error) {
 		}
 		for i, record := range records {
 			skipTo(record.Number)
-			t.appendEntries([]*storage.Entry{&entries[i]})
+			t.appendEntry(&entries[i])
 			t.recovered += len(record.Text)
 		}
 	}

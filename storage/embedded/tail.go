@@ -71,11 +71,11 @@ func (t *tail) sift(buckets []storage.Bucket, mayHold []bool, stride int) {
 	}
 }
 
-func (t *tail) appendEntries(entries []*storage.Entry) {
-	for table := range t.tables {
-		t.appendKeys(table, entries)
+func (t *tail) appendEntry(entry *storage.Entry) {
+	for table, key := range entry.Keys {
+		t.tables[table].Append(key)
 	}
-	t.appendSketches(entries)
+	t.appendSketches([]*storage.Entry{entry})
 }
 
 // appendBatch fills the tail's columns side by side, and returns the bytes of the
