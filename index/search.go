@@ -134,22 +134,32 @@ func (s *search) consider(number uint32, sketch *lsh.Sketch) {
 	}
 }
 
+func likeliestFirst(a, b candidate) int {
+	return cmp.Or(int(b.agreement-a.agreement), cmp.Compare(a.number, b.number))
+}
+
 // rank puts the likeliest candidates first, once each, and applies the bound.
 func (s *search) rank() {
 	if len(s.candidates) < 2 {
 		return
+	} else if s.reach.bucketLimit == unbounded {
+		slices.SortFunc(s.candidates, likeliestFirst)
+		s.candidates = slices.CompactFunc(s.candidates, sameNumber)
+		return
 	}
-	slices.SortFunc(s.candidates, func(a, b candidate) int {
-		if order := cmp.Or(int(b.agreement-a.agreement), cmp.Compare(a.number, b.number)); order != 0 || a.compared == b.compared {
-			return order
-		} else if a.compared {
-			return -1
+	// A crowd gives hundreds, and most are ruled out by one look at the last of the best.
+	// Of one that is there twice, the earlier stays, which may have been compared.
+	best := s.candidates[:0]
+	for _, c := range s.candidates {
+		if len(best) > mostCompared && c.agreement < best[mostCompared].agreement {
+			continue
 		}
-		return 1
-	})
-	s.candidates = slices.CompactFunc(s.candidates, sameNumber)
-	if s.reach.bucketLimit != unbounded && len(s.candidates) > mostCompared {
-		s.candidates, s.cut, s.crowded = s.candidates[:mostCompared], true, true
+		if at, twice := slices.BinarySearchFunc(best, c, likeliestFirst); !twice && at <= mostCompared {
+			best = slices.Insert(best[:min(len(best), mostCompared)], at, c)
+		}
+	}
+	if s.candidates = best; len(best) > mostCompared {
+		s.candidates, s.cut, s.crowded = best[:mostCompared], true, true
 	}
 }
 

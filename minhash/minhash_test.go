@@ -69,8 +69,14 @@ func TestOverlapAgainstMaps(t *testing.T) {
 	for _, size := range []int{1, 2, 5, 70, 200_000, 3, 900, 9000} {
 		a, inA := draw(random.IntN(size+1), size)
 		set.Reset(a)
-		for range 3 {
+		for round := range 4 {
 			b, inB := draw(random.IntN(size+1), size)
+			for range round { // stretches in the first set's order, as a near-duplicate has
+				from := random.IntN(set.Len() + 1)
+				for _, shingle := range set.Distinct()[from : from+random.IntN(set.Len()-from+1)] {
+					b, inB[shingle] = append(b, shingle), true
+				}
+			}
 			want := Overlap{A: len(inA), B: len(inB)}
 			for shingle := range inA {
 				if inB[shingle] {

@@ -66,7 +66,7 @@ func (s *store) auditTable(ctx context.Context, g *segment, table int, counts fu
 		switch number := c.number(); {
 		case !counts(number):
 		case table == sketchTable:
-			sketch := c.page.sketch(c.at)
+			sketch := decodeSketch(c.page.sketch(c.at))
 			sum.AddSketch(&sketch, number)
 		default:
 			sum.AddKey(table, c.key, number)

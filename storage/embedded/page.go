@@ -71,9 +71,11 @@ func splitPage(data []byte, table int) page {
 
 func (p page) number(i int) uint32 { return binary.LittleEndian.Uint32(p.values[4*i:]) }
 
-func (p page) sketch(i int) (sketch lsh.Sketch) {
+func (p page) sketch(i int) *[sketchSize]byte { return (*[sketchSize]byte)(p.values[sketchSize*i:]) }
+
+func decodeSketch(stored *[sketchSize]byte) (sketch lsh.Sketch) {
 	for word := range sketch {
-		sketch[word] = binary.LittleEndian.Uint64(p.values[sketchSize*i+8*word:])
+		sketch[word] = binary.LittleEndian.Uint64(stored[8*word:])
 	}
 	return sketch
 }

@@ -22,14 +22,15 @@ type segment struct {
 }
 
 const (
-	sketchTable = storage.Tables
-	sketchSize  = 8 * len(lsh.Sketch{})
+	sketchTable     = storage.Tables
+	sketchesPerPage = 48
+	sketchSize      = 8 * len(lsh.Sketch{})
 )
 
 // shapeOf returns the size of a table's values, and how many entries fill a page.
 func shapeOf(table int) (width, perPage int) {
 	if table == sketchTable {
-		return sketchSize, 48
+		return sketchSize, sketchesPerPage
 	}
 	return 4, 256
 }
@@ -115,28 +116,43 @@ func (s *store) readPart(g *segment, table int, part uint32) ([]byte, error) {
 	return data, err
 }
 
-// search calls visit with each entry of a table from low to high, until it returns false.
-func (s *store) search(g *segment, table int, low, high uint64, visit func(p page, i int) bool) error {
+func (s *store) directory(g *segment, table int) (*directory, error) {
 	d := g.tables[table].directory.Load()
 	if d == nil {
 		fences, err := s.readPart(g, table, fencesPart)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		d = &directory{fences, make([]slot, g.pages(table))}
 		g.tables[table].directory.Store(d)
 	}
-	for at := d.pageOf(low); at < len(d.pages); at++ {
-		first := d.pages[at].Load()
-		if first == nil {
-			data, err := s.readPart(g, table, uint32(at))
-			if err != nil {
-				return err
-			}
-			first = &data[0]
-			s.cache.put(&d.pages[at], data)
+	return d, nil
+}
+
+func (s *store) page(g *segment, d *directory, table, at int) (page, error) {
+	first := d.pages[at].Load()
+	if first == nil {
+		data, err := s.readPart(g, table, uint32(at))
+		if err != nil {
+			return page{}, err
 		}
-		p := splitPage(unsafe.Slice(first, g.pageSize(table, at)), table)
+		first = &data[0]
+		s.cache.put(&d.pages[at], data)
+	}
+	return splitPage(unsafe.Slice(first, g.pageSize(table, at)), table), nil
+}
+
+// search calls visit with each entry of a table from low to high, until it returns false.
+func (s *store) search(g *segment, table int, low, high uint64, visit func(p page, i int) bool) error {
+	d, err := s.directory(g, table)
+	if err != nil {
+		return err
+	}
+	for at := d.pageOf(low); at < len(d.pages); at++ {
+		p, err := s.page(g, d, table, at)
+		if err != nil {
+			return err
+		}
 		for i := p.keys.seekNear(d.guess(at, low, p.keys.len()), low); i < p.keys.len(); i++ {
 			if p.keys.at(i) > high || !visit(p, i) {
 				return nil
