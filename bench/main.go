@@ -94,7 +94,7 @@ func prepare(ctx context.Context, rows []row) error {
 	}
 	generate := []string{program("generate"), "-corpus", *corpusPath, "-manpages", *manpages, "-data", workloadPath(""), "-shrink", fmt.Sprint(*shrink)}
 	for _, r := range rows {
-		if generate = append(generate, r.file); r.task.name == accuracy {
+		if generate = append(generate, r.file); r.judged() {
 			generate = append(generate, truthFile)
 		}
 		if r.against != "" {

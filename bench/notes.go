@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strconv"
+	"strings"
 
 	"github.com/valyala/fastjson"
 
@@ -20,14 +21,14 @@ const truthFile = "plain-pairs.jsonl"
 // describe checks what a program wrote, so that no time stands without its outcome.
 func describe(r row, timed result, written string) (string, error) {
 	switch {
-	case r.task.name == accuracy:
+	case r.judged():
 		return describeAccuracy(r, written)
-	case r.task.name == "pairs" || r.task.name == "clusters":
+	case strings.HasPrefix(r.task.name, "pairs") || r.task.name == "clusters":
 		found, err := count(written)
 		return fmt.Sprint(found.lines, " found"), err
 	case !r.countable():
 		return regexp.MustCompile(`kept [0-9,]*[0-9]`).FindString(timed.stderr), nil
-	case r.task.name == "dedup":
+	case strings.HasPrefix(r.task.name, "dedup"):
 		return describeDedup(r, timed, written)
 	case r.task.name == "add" && timed.program == ourselves:
 		return describeAdd(r, timed, written)
@@ -99,6 +100,9 @@ func describeAdd(r row, timed result, written string) (string, error) {
 	return fmt.Sprintf("%.1f MB on disk for %.1f MB of text; %s", float64(index.bytes)/1e6, float64(in.bytes)/1e6, perDocument(timed, in)), err
 }
 
+// A reportedPair is a line of pairs, or one of query.
+type reportedPair struct{ A, B, Query, ID string }
+
 // describeAccuracy gives the recall within 0.05 above the threshold, and the precision.
 func describeAccuracy(r row, written string) (string, error) {
 	threshold, err := strconv.ParseFloat(r.threshold, 64)
@@ -109,14 +113,16 @@ func describeAccuracy(r row, written string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	reported, err := corpus.Read[corpus.Pair](written)
+	reported, err := corpus.Read[reportedPair](written)
 	if err != nil {
 		return "", err
 	}
 	key := func(p corpus.Pair) [2]string { return [2]string{min(p.A, p.B), max(p.A, p.B)} }
 	found := map[[2]string]bool{}
-	for _, pair := range reported {
-		found[key(pair)] = true
+	for _, line := range reported {
+		if pair := (corpus.Pair{A: line.A + line.Query, B: line.B + line.ID}); pair.A != pair.B {
+			found[key(pair)] = true
+		}
 	}
 	var right, inBand, foundInBand float64
 	for _, pair := range truth {

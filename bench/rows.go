@@ -47,7 +47,7 @@ const (
 
 var workloads = []workload{
 	{name: "kernel", standard: ".*"},
-	{name: "kernel-0.5", file: kernel, threshold: "0.5", standard: "dedup|lib-query"},
+	{name: "kernel-0.5", file: kernel, threshold: "0.5", standard: "dedup|pairs|lib-query"},
 	{name: "kernel-0.9", file: kernel, threshold: "0.9", standard: "dedup|lib-query"},
 	{name: "kernel-no-avx512", file: kernel, env: "GODEBUG=cpu.avx512f=off", standard: "dedup|lib-signature", beside: "kernel"},
 	{name: "kernel-no-vectors", file: kernel, env: "GODEBUG=cpu.avx512f=off,cpu.avx2=off", standard: "dedup|lib-signature", beside: "kernel"},
@@ -90,6 +90,8 @@ var tasks = []task{
 	{name: "add", command: "add {input} -i {output} --shingle {shingle}", peerJob: "build"},
 	{name: "query", command: "query --file {first} -i {index} --threshold {threshold}"},
 	{name: "pairs", command: "pairs {input} --json" + settings, peerJob: "pairs"},
+	{name: "pairs-exhaustive", command: "pairs {input} --json --exhaustive" + settings},
+	{name: "dedup-exhaustive", command: "dedup {input} --exhaustive" + settings},
 	{name: "clusters", command: "clusters {input} --json" + settings},
 	{name: "get", command: "get {id} -i {index}"},
 	{name: "export", command: "export -i {index}"},
@@ -119,8 +121,11 @@ var tasks = []task{
 	{name: "lib-recommend", library: "recommend {index}"},
 }
 
-// accuracy is pairs on an input whose true pairs are known.
-const accuracy = "accuracy"
+// accuracy is pairs on an input whose true pairs are known, and queryAccuracy is a
+// query for each of its documents.
+const accuracy, queryAccuracy = "accuracy", "query-accuracy"
+
+func (t task) judged() bool { return t.name == accuracy || t.name == queryAccuracy }
 
 // headline is the row that the chart draws.
 const headline = "kernel/dedup"
@@ -146,7 +151,7 @@ var targets = [][2]string{
 	{"scale-10m/query", "50 ms"},
 	{"template-100k/dedup", "20× template-10k; 99% of copies"},
 	{"(short|short-char|long|(chinese|russian|european)(-escaped)?|unique|near-90|folder|hundred)/dedup", "7× codefang"},
-	{"plain.*/" + accuracy, "recall 0.99, precision 1"},
+	{"plain.*/.*" + accuracy, "recall 0.99, precision 1"},
 }
 
 func whole(pattern string) (*regexp.Regexp, error) { return regexp.Compile("^(?:" + pattern + ")$") }
@@ -186,6 +191,8 @@ func selectRows(pattern string) (rows []row) {
 	for _, threshold := range []string{"0.5", "0.8", "0.9"} {
 		keep(workload{name: "plain-" + threshold, file: "plain.jsonl", threshold: threshold, standard: accuracy},
 			task{name: accuracy, command: "pairs {input} --json" + settings, peerJob: "pairs"})
+		keep(workload{name: "plain-" + threshold, file: "plain.jsonl", threshold: threshold, standard: queryAccuracy},
+			task{name: queryAccuracy, command: "query --batch {input} -i {index} --top 0 --measures jaccard --json --threshold {threshold}"})
 	}
 	return rows
 }

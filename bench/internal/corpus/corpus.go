@@ -25,7 +25,7 @@ type Pair struct {
 }
 
 // Read loads a file of JSON Lines.
-func Read[T Document | Pair](path string) ([]T, error) {
+func Read[T any](path string) ([]T, error) {
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
