@@ -119,7 +119,7 @@ func OpenThrowaway(ctx context.Context, options Options) (*Index, error) {
 // How Options.Memory is shared, in percent. The rest is for documents in flight.
 const (
 	storeShare      = 73
-	postingsShare   = 20
+	postingsShare   = 25
 	referencesShare = 50
 	crowdShare      = 10
 	inFlightShare   = 3

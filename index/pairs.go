@@ -33,7 +33,7 @@ func (x *Index) Pairs(ctx context.Context, options PairOptions) iter.Seq2[Pair, 
 		err := checkThreshold(options.Threshold)
 		if err == nil {
 			r := reachFor(cmp.Or(options.Threshold, DefaultThreshold), options.Exhaustive)
-			if r.Depth == 1 || r.shallowTrees > 0 {
+			if r.Depth == 1 {
 				r = reachFor(r.threshold, true) // reading such large buckets for every document is no faster
 			}
 			m, err = newMatcher(ctx, x, r)

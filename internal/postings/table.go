@@ -6,7 +6,6 @@ package postings
 
 import (
 	"math"
-	"math/bits"
 	"slices"
 
 	"github.com/simidx/simidx/internal/memory"
@@ -49,7 +48,10 @@ func (t *Table) first(key Key) int { return int(uint64(key) * uint64(len(t.slots
 
 // slot returns where a key is, or belongs.
 func (t *Table) slot(key Key) *slot {
-	for at := t.first(key); ; at = (at + 1) & (len(t.slots) - 1) {
+	for at := t.first(key); ; at++ {
+		if at == len(t.slots) {
+			at = 0
+		}
 		if s := &t.slots[at]; s.key == 0 || s.key == key {
 			return s
 		}
@@ -78,8 +80,13 @@ func (t *Table) Members(key Key) []uint32 {
 
 // Reserve makes room for n more postings, unless that would pass a budget in bytes.
 func (t *Table) Reserve(n int, budget int64) bool {
-	size := max(len(t.slots), 1<<bits.Len(uint((t.used+n)*4/3+64)))
-	if 8*int64(size+len(t.lists)) > budget || len(t.lists) > math.MaxInt32/4 {
+	needed, affordable := (t.used+n)*4/3+1, int(min(budget/8, math.MaxInt32))-len(t.lists)
+	size := len(t.slots)
+	if needed > size {
+		// The last step may be a short one, and leaves room for the lists to double.
+		size = min(max(2*needed, 128), affordable-len(t.lists))
+	}
+	if size < needed || size > affordable || len(t.lists) > math.MaxInt32/4 {
 		return false
 	}
 	if old := t.slots; size > len(old) {
