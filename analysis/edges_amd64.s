@@ -16,13 +16,13 @@
 	EIGHT((8+at)(SI), BX) \
 	VPADDD Y2, Y1, Y1
 
-// func listEdgesAVX2(starts, ends []uint32, blocks []edges)
-TEXT ·listEdgesAVX2(SB), NOSPLIT, $0-72
+// func listEdgesAVX2(starts, ends []uint32, blocks []edges, places *[256]uint64)
+TEXT ·listEdgesAVX2(SB), NOSPLIT, $0-80
 	MOVQ starts_base+0(FP), DI
 	MOVQ ends_base+24(FP), BX
 	MOVQ blocks_base+48(FP), SI
 	MOVQ blocks_len+56(FP), CX
-	LEAQ ·bitPlaces(SB), R8
+	MOVQ places+72(FP), R8
 	VPXOR Y1, Y1, Y1 // the offset of the byte's first bit
 	MOVL $8, AX
 	VMOVD AX, X2

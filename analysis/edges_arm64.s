@@ -18,14 +18,14 @@
 	EIGHT(at, R5, R7, R1) \
 	VADD V5.S4, V4.S4, V4.S4
 
-// func listEdges(starts, ends []uint32, blocks []edges)
-TEXT ·listEdges(SB), NOSPLIT, $0-72
+// func listEdgesNEON(starts, ends []uint32, blocks []edges, places *[256]uint64)
+TEXT ·listEdgesNEON(SB), NOSPLIT, $0-80
 	MOVD starts_base+0(FP), R0
 	MOVD ends_base+24(FP), R1
 	MOVD blocks_base+48(FP), R2
 	MOVD blocks_len+56(FP), R3
 	CBZ R3, done
-	MOVD $·bitPlaces(SB), R8
+	MOVD places+72(FP), R8
 	VEOR V4.B16, V4.B16, V4.B16 // the offset of the byte's first bit
 	MOVD $8, R9
 	VDUP R9, V5.S4

@@ -18,11 +18,11 @@ func classify(text []byte, blocks []block) {
 }
 
 //go:noescape
-func listEdgesAVX2(starts, ends []uint32, blocks []edges)
+func listEdgesAVX2(starts, ends []uint32, blocks []edges, places *[256]uint64)
 
 func listEdges(starts, ends []uint32, blocks []edges) {
 	if cpu.X86.HasAVX2 {
-		listEdgesAVX2(starts, ends, blocks)
+		listEdgesAVX2(starts, ends, blocks, &bitPlaces)
 	} else {
 		listEdgesGo(starts, ends, blocks)
 	}

@@ -8,7 +8,11 @@ func classifyNEON(text []byte, blocks []block, classes *[256]byte)
 func classify(text []byte, blocks []block) { classifyNEON(text, blocks, &byteClasses) }
 
 //go:noescape
-func listEdges(starts, ends []uint32, blocks []edges)
+func listEdgesNEON(starts, ends []uint32, blocks []edges, places *[256]uint64)
+
+func listEdges(starts, ends []uint32, blocks []edges) {
+	listEdgesNEON(starts, ends, blocks, &bitPlaces)
+}
 
 // NEON cannot multiply 64-bit lanes, and building that from 32-bit ones takes more
 // cycles than the scalar multiplier does.

@@ -59,14 +59,6 @@ func (c *chunk) split() {
 // that follows a token's end.
 type edges struct{ starts, ends uint64 }
 
-// bitPlaces has, for each value of a byte, the positions of its set bits, one to a byte.
-var bitPlaces = func() (places [256]uint64) {
-	for b := 1; b < len(places); b++ {
-		places[b] = places[b&(b-1)]<<8 | uint64(bits.TrailingZeros(uint(b)))
-	}
-	return places
-}()
-
 // listEdgesGo writes the positions of the set bits. It writes in whole dozens, past
 // the end if need be, so that its loop is predictable. It is the kernel's oracle.
 func listEdgesGo(starts, ends []uint32, blocks []edges) {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
+	"github.com/simidx/simidx/internal/tree"
 	"github.com/simidx/simidx/lsh"
 	"github.com/simidx/simidx/storage"
 )
@@ -17,7 +18,7 @@ type overlay struct {
 	from     uint32 // the store's documents from this number on are ignored
 	numbers  []uint32
 	subjects []*subject
-	tables   [storage.Tables]lsh.Table
+	tables   [storage.Tables]tree.Table
 	tracked  int // the first table that is kept up; the trees only if anything searches them
 	removed  roaring.Bitmap
 	scratch  storage.Members

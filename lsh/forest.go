@@ -3,13 +3,14 @@ package lsh
 import (
 	"slices"
 
+	"github.com/simidx/simidx/internal/tree"
 	"github.com/simidx/simidx/minhash"
 )
 
 // A Forest finds, in memory, the signatures that may be similar to another. The
 // zero value is empty. It is not safe for concurrent use.
 type Forest struct {
-	trees    [Trees]Table
+	trees    [Trees]tree.Table
 	sketches []Sketch
 }
 

@@ -11,19 +11,16 @@ import (
 	"math"
 	"math/bits"
 
+	"github.com/simidx/simidx/internal/tree"
 	"github.com/simidx/simidx/minhash"
 )
 
 const (
-	// Trees is the number of keys that a signature has.
-	Trees = 16
+	// Trees is the number of keys that a signature has: 16.
+	Trees = minhash.Size / MaxDepth
 	// MaxDepth is the number of signature values in a key.
-	MaxDepth = minhash.Size / Trees
+	MaxDepth = tree.MaxDepth
 )
-
-// freeBits[d] is how many low bits of a key lie below its first d fields. The top
-// 4 bits are the tree, and the fields have 20, 12, 8, 6, 4, 4, 3 and 3.
-var freeBits = [MaxDepth + 1]uint8{60, 40, 28, 20, 14, 10, 6, 3, 0}
 
 // Keys are a signature's place in each tree.
 type Keys [Trees]uint64
@@ -63,25 +60,22 @@ func (s *Sketch) Agreement(other *Sketch) int {
 }
 
 // Bucket returns the least and greatest key that share key's first depth fields.
-func Bucket(key uint64, depth int) (low, high uint64) {
-	free := uint64(1)<<(freeBits[depth]&63) - 1
-	return key &^ free, key | free
-}
+func Bucket(key uint64, depth int) (low, high uint64) { return tree.Bucket(key, depth) }
 
 // Collision is the chance that two sets with the given Jaccard index share a
 // bucket of some tree at a depth, counting chance matches in the short fields.
 func Collision(jaccard float64, depth int) float64 {
 	inOneTree := 1.0
 	for d := range depth {
-		inOneTree *= jaccard + (1-jaccard)/float64(uint64(1)<<(freeBits[d]-freeBits[d+1]))
+		inOneTree *= jaccard + (1-jaccard)/float64(uint64(1)<<tree.FieldBits(d))
 	}
 	return 1 - math.Pow(1-inOneTree, Trees)
 }
 
 // A Plan is how to search for one threshold.
 type Plan struct {
-	// Depth is the deepest at which a pair exactly at the threshold collides 99
-	// times in 100. It is zero below about 0.27, where buckets cannot serve.
+	// Depth is one at which a pair exactly at the threshold collides 99 times in 100
+	// or more. It is zero below about 0.29, where buckets cannot serve.
 	Depth int
 	// Agreement is the least that a candidate's sketch must have: 3.5 standard
 	// deviations below that of a pair at the threshold.
@@ -90,7 +84,7 @@ type Plan struct {
 
 // leastCollision goes by depth. It is generous where one level less costs little, and
 // tight at depth 2: that must serve the common 0.5, as depth 1 reads many times as much.
-var leastCollision = [MaxDepth + 1]float64{1: 0.995, 0.9899, 0.995, 0.995, 0.998, 0.998, 0.998, 0.998}
+var leastCollision = [MaxDepth + 1]float64{1: 0.995, 0.9899, 0.994, 0.995, 0.998, 0.998, 0.998, 0.998}
 
 // PlanFor returns the plan for a threshold between 0 and 1.
 func PlanFor(threshold float64) Plan {

@@ -68,34 +68,27 @@ func TestForestFindsPairsJustAboveAnyThreshold(t *testing.T) {
 	}
 }
 
-func TestTableAgainstScanning(t *testing.T) {
+// TestSmallSetsAreFoundToo has sets whose least and greatest hashes are far from independent.
+func TestSmallSetsAreFoundToo(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 3))
-	var indexed, scanned Table
-	search := func(table *Table, key uint64, depth int) (positions []uint32) {
-		table.Search(key, depth, func(position uint32) bool {
-			positions = append(positions, position)
-			return true
-		})
-		return positions
-	}
-	for step := range 3000 {
-		if step%1000 == 100 {
-			indexed.Index(6 - 2*step/1000)
+	for _, c := range []struct{ shared, all int }{{1, 3}, {2, 3}, {3, 4}, {4, 5}, {5, 6}, {9, 10}, {11, 20}} {
+		var forest Forest
+		found := 0
+		for range 2000 {
+			elements := make([]uint64, c.all)
+			for i := range elements {
+				elements[i] = random.Uint64()
+			}
+			var a, b minhash.Signature
+			hasher.Sign(&a, elements)
+			hasher.Sign(&b, elements[:c.shared])
+			if number := forest.Add(&a); slices.Contains(forest.Candidates(&b, float64(c.shared)/float64(c.all)), number) {
+				found++
+			}
 		}
-		key := random.Uint64() & 0x0000010010104449 // few values, so buckets are crowded
-		if step%3 == 0 {
-			key = random.Uint64()
+		if found < 1980 {
+			t.Errorf("%d of %d shared: found %d of 2000", c.shared, c.all, found)
 		}
-		depth := 1 + random.IntN(MaxDepth)
-		got, want := search(&indexed, key, depth), search(&scanned, key, depth)
-		if depth < MaxDepth {
-			slices.Sort(got)
-		}
-		if !slices.Equal(got, want) || len(want) > 0 && indexed.Indexed(depth) && !indexed.MayHold(key) {
-			t.Fatalf("step %d, depth %d: got %v, want %v", step, depth, got, want)
-		}
-		indexed.Append(key)
-		scanned.Append(key)
 	}
 }
 

@@ -38,7 +38,7 @@ type Set struct {
 	own, foreign vocabulary
 	bitmap       roaring.Bitmap
 	lacking      roaring.Bitmap // from the other set
-	seen         []uint64 // the other set, one bit a number
+	seen         []uint64       // the other set, one bit a number
 }
 
 // Reset makes the set hold shingles, which may repeat.

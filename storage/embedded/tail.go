@@ -7,6 +7,7 @@ import (
 
 	"github.com/simidx/simidx/internal/memory"
 	"github.com/simidx/simidx/internal/parallel"
+	"github.com/simidx/simidx/internal/tree"
 	"github.com/simidx/simidx/lsh"
 	"github.com/simidx/simidx/storage"
 )
@@ -14,7 +15,7 @@ import (
 // A tail holds, in memory, the documents that no segment covers yet.
 type tail struct {
 	first     uint32
-	tables    [storage.Tables]lsh.Table
+	tables    [storage.Tables]tree.Table
 	sketches  [][]lsh.Sketch // in blocks, so that growing copies little
 	count     uint32
 	records   records

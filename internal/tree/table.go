@@ -1,4 +1,4 @@
-package lsh
+package tree
 
 import (
 	"math/bits"
