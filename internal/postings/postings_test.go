@@ -48,6 +48,22 @@ func TestCountsAreTheSameAtAnyBudget(t *testing.T) {
 	}
 }
 
+func TestAHugeTextLeavesTheBudgetAsItWas(t *testing.T) {
+	table := NewSpilling(8 << 10)
+	defer table.Close()
+	var keys []Key
+	for i := range uint64(10_000) {
+		keys = append(keys, KeyOf(i*0x9E3779B97F4A7C15))
+	}
+	testkit.Must(t, table.AddRarest(t.Context(), keys, len(keys), 0))
+	for member := range uint32(50) {
+		testkit.Must(t, table.AddRarest(t.Context(), keys[member:member+1], 1, member+1))
+	}
+	if len(table.runs) != 1 || table.table.used != 50 {
+		t.Errorf("%d runs, and %d keys in memory", len(table.runs), table.table.used)
+	}
+}
+
 func TestTheShortestListsAreChosen(t *testing.T) {
 	var table Table
 	table.Reserve(10, math.MaxInt64)

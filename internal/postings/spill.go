@@ -25,11 +25,15 @@ func NewSpilling(budget int64) *Spilling { return &Spilling{budget: budget} }
 
 // AddRarest is [Table.AddRarest], by the lists that are in memory.
 func (s *Spilling) AddRarest(ctx context.Context, keys []Key, n int, member uint32) error {
-	if !s.table.Reserve(n, s.budget/4*3) {
+	if forTable := s.budget / 4 * 3; !s.table.Reserve(n, forTable) {
 		if err := s.spill(ctx); err != nil {
 			return explain(ctx, err)
 		}
-		s.table.Reserve(n, math.MaxInt64) // one text must fit
+		if !s.table.Reserve(n, forTable) {
+			// One text must fit, and the room for a huge one must not stay.
+			s.table = Table{}
+			s.table.Reserve(n, math.MaxInt64)
+		}
 	}
 	s.table.AddRarest(keys, n, member)
 	return nil

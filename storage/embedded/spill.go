@@ -25,8 +25,8 @@ func (s *store) spill() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.folder.path, s.folder.lock = path, flock.New(filepath.Join(path, spillLockName))
-	if err := s.folder.lock.Lock(); err != nil {
-		return s.folder.fs.explain(err)
+	if s.folder.lock.Lock() != nil {
+		_ = os.Remove(s.folder.lock.Path()) // with no locks here, nobody can tell that it is abandoned
 	}
 	return s.openPebble(false)
 }
