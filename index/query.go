@@ -51,6 +51,11 @@ type query struct {
 	reach   reach
 	scoring rerank.Options
 	result  Result
+
+	// Room for what most queries need, so that they do not allocate it.
+	search   search
+	found    collector
+	measures [2]rerank.Measure
 }
 
 var queries = sync.Pool{New: func() any { return new(query) }}
@@ -103,7 +108,7 @@ func (q *query) prepare(ctx context.Context) (err error) {
 		q.Threshold = DefaultQueryThreshold
 	}
 	q.reach = reachFor(q.Threshold, q.Exhaustive || q.Contains)
-	q.scoring = rerank.Options{Shingler: q.x.shingler, Rank: q.Rank, Measures: []rerank.Measure{rerank.Jaccard}}
+	q.scoring = rerank.Options{Shingler: q.x.shingler, Rank: q.Rank, Measures: append(q.measures[:0], rerank.Jaccard)}
 	if q.Contains {
 		q.scoring.Measures = append(q.scoring.Measures, rerank.Containment)
 		if reflect.ValueOf(q.Rank).IsZero() {
@@ -191,11 +196,12 @@ func (q *query) searchBuckets(ctx context.Context) (*collector, error) {
 	q.x.fillEntry(&q.subject.Document, q.subject.shingles, &q.subject.entry)
 	const mostTries = 8
 	for try := 1; ; try++ {
-		s := &search{subject: &q.subject, reach: &q.reach}
+		s, found := &q.search, &q.found
+		*s = search{subject: &q.subject, reach: &q.reach}
 		if err := w.find(ctx, q.x.contents, s); err != nil {
 			return nil, err
 		}
-		found := &collector{q: q, searcher: w, work: Work{Entries: s.entries, Candidates: len(s.candidates)}}
+		*found = collector{q: q, searcher: w, work: Work{Entries: s.entries, Candidates: len(s.candidates)}}
 		found.hits = slices.Grow(found.hits, min(len(s.candidates), 16))
 		vanished := false // deleted since the buckets were read, perhaps for a new text
 		for some := range slices.Chunk(s.candidates, fetchBytes/(len(q.subject.Text)+1024)+1) {

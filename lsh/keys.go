@@ -69,7 +69,11 @@ func Collision(jaccard float64, depth int) float64 {
 	for d := range depth {
 		inOneTree *= jaccard + (1-jaccard)/float64(uint64(1)<<tree.FieldBits(d))
 	}
-	return 1 - math.Pow(1-inOneTree, Trees)
+	inNone := 1 - inOneTree
+	for trees := 1; trees < Trees; trees *= 2 {
+		inNone *= inNone
+	}
+	return 1 - inNone
 }
 
 // A Plan is how to search for one threshold.

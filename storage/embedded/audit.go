@@ -48,13 +48,13 @@ func (v *view) Audit(ctx context.Context) (total storage.Checksum, err error) {
 
 // auditTable sums a table, and checks that a search would reach each entry.
 func (s *store) auditTable(ctx context.Context, g *segment, table int, counts func(uint32) bool, sum *storage.Checksum) error {
-	fences, err := s.readPart(g, table, fencesPart)
+	fences, err := s.readPart(nil, g, table, fencesPart)
 	if err != nil {
 		return err
 	}
 	var bloom filter
 	if table != sketchTable {
-		if bloom, err = s.readPart(g, table, filterPart); err != nil {
+		if bloom, err = s.readPart(nil, g, table, filterPart); err != nil {
 			return err
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/simidx/simidx/storage"
 )
 
-var flagBuffers = sync.Pool{New: func() any { return new([]bool) }}
+var siftBuffers = sync.Pool{New: func() any { return new([]int32) }}
 
 func (v *view) Buckets(ctx context.Context, buckets []storage.Bucket, limit int, members *storage.Members) error {
 	s := v.s
@@ -22,22 +22,15 @@ func (v *view) Buckets(ctx context.Context, buckets []storage.Bucket, limit int,
 	// Most buckets are empty in most places. Ruling those out in tight loops lets
 	// the processor wait for many cache misses at once.
 	places := len(s.segments) + len(s.tails)
-	buffer := flagBuffers.Get().(*[]bool)
-	defer flagBuffers.Put(buffer)
-	*buffer = slices.Grow((*buffer)[:0], places*len(buckets))
-	mayHold := (*buffer)[:places*len(buckets)]
+	buffer := siftBuffers.Get().(*[]int32)
+	defer siftBuffers.Put(buffer)
+	*buffer = slices.Grow((*buffer)[:0], places*(len(buckets)+1))
+	firsts := (*buffer)[:places*(len(buckets)+1)]
 	for place, g := range s.segments {
-		for i, b := range buckets {
-			mayHold[i*places+place] = g.mayHold(b)
-		}
-		for i, b := range buckets {
-			if mayHold[i*places+place] {
-				g.prefetch(b)
-			}
-		}
+		g.sift(buckets, firsts[place:], places)
 	}
 	for place, t := range s.tails {
-		t.sift(buckets, mayHold[min(len(s.segments)+place, len(mayHold)):], places)
+		t.sift(buckets, firsts[len(s.segments)+place:], places)
 	}
 
 	numbers, start := members.Numbers[:0], 0
@@ -50,9 +43,9 @@ func (v *view) Buckets(ctx context.Context, buckets []storage.Bucket, limit int,
 	}
 	for i, b := range buckets {
 		start = len(numbers)
-		for place, may := range mayHold[i*places:][:places] {
-			if may && len(numbers)-start < limit {
-				if err := s.searchPlace(place, b, collect); err != nil {
+		for place, first := range firsts[i*places:][:places] {
+			if first != nowhere && len(numbers)-start < limit {
+				if err := s.searchPlace(place, int(first), b, collect); err != nil {
 					return err
 				}
 			}
@@ -64,7 +57,7 @@ func (v *view) Buckets(ctx context.Context, buckets []storage.Bucket, limit int,
 }
 
 // searchPlace searches a segment or, counting on from those, a tail.
-func (s *store) searchPlace(place int, b storage.Bucket, visit func(number uint32) bool) error {
+func (s *store) searchPlace(place, firstPage int, b storage.Bucket, visit func(number uint32) bool) error {
 	if place >= len(s.segments) {
 		t := s.tails[place-len(s.segments)]
 		t.tables[b.Table].Search(b.Key, int(b.Depth), func(position uint32) bool { return visit(t.first + position) })
@@ -75,7 +68,7 @@ func (s *store) searchPlace(place int, b storage.Bucket, visit func(number uint3
 		return err
 	}
 	low, high := lsh.Bucket(b.Key, int(b.Depth))
-	return s.search(g, int(b.Table), low, high, func(p page, i int) bool { return visit(p.number(i)) })
+	return s.search(g, int(b.Table), firstPage, low, high, func(p page, i int) bool { return visit(p.number(i)) })
 }
 
 // readIndexed is read, once the tails have hash tables for the buckets. Adding

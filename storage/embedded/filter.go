@@ -54,7 +54,7 @@ func (s *store) considerFilter(g *segment, b storage.Bucket) error {
 	if t.searches.Add(1)%int64(size/8192+2) != 0 || !s.cache.pin(size) {
 		return nil
 	}
-	data, err := s.readPart(g, int(b.Table), filterPart)
+	data, err := s.readPart(nil, g, int(b.Table), filterPart)
 	if loaded := filter(data); err != nil || !t.filter.CompareAndSwap(nil, &loaded) {
 		s.cache.pin(-size)
 	}

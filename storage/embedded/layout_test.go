@@ -62,5 +62,10 @@ func FuzzSeek(f *testing.F) {
 		if got := k.seekNear(interpolate(key, sorted[0], sorted[n], len(sorted)), key); got != want || k.seek(key) != want {
 			t.Errorf("got position %d, want %d", got, want)
 		}
+		p := guidedPage{page{keys: k[:8*min(k.len(), keysPerPage)]}, make(keys, guideSize)}
+		p.writeGuide()
+		if first, end := p.stretchOf(key); first+p.keys[8*first:8*end].seek(key) != min(want, keysPerPage) {
+			t.Errorf("position %d is not between %d and %d", want, first, end)
+		}
 	})
 }

@@ -98,7 +98,7 @@ func (c *cursor) number() uint32 {
 // walk visits the entries of one table of some segments, by key and then by age.
 func (s *store) walk(ctx context.Context, segments []*segment, table int, visit func(*cursor)) error {
 	turn := func(c *cursor) error {
-		data, err := s.readPart(c.segment, table, uint32(c.nextPage))
+		data, err := s.readPart(nil, c.segment, table, uint32(c.nextPage))
 		if err != nil {
 			return err
 		}

@@ -42,7 +42,7 @@ func (k keys) seekNear(guess int, key uint64) int {
 	return at
 }
 
-// nearby is two standard deviations of a guess in a page of random keys.
+// nearby is how far a search walks before it halves.
 const nearby = 16
 
 // interpolate guesses a key's position among n that are spread evenly from first to last.
@@ -67,6 +67,30 @@ func splitPage(data []byte, table int) page {
 		cut = len(data) / (8 + sketchSize) * 8
 	}
 	return page{data[:cut], data[cut:]}
+}
+
+// A guidedPage is a cached page, with the last key of each stretch before it. Common
+// shingles make keys too uneven to interpolate, and halving waits for one miss after another.
+type guidedPage struct {
+	page
+	guide keys
+}
+
+const (
+	stretch   = 16
+	guideSize = 8 * keysPerPage / stretch
+)
+
+func (p guidedPage) writeGuide() {
+	for i := range p.guide.len() {
+		binary.LittleEndian.PutUint64(p.guide[8*i:], p.keys.at(min((i+1)*stretch, p.keys.len())-1))
+	}
+}
+
+// stretchOf returns the positions between which the first key at or above key lies, if any does.
+func (p guidedPage) stretchOf(key uint64) (first, end int) {
+	first = min(p.guide.seek(key), (p.keys.len()-1)/stretch) * stretch
+	return first, min(first+stretch, p.keys.len())
 }
 
 func (p page) number(i int) uint32 { return binary.LittleEndian.Uint32(p.values[4*i:]) }

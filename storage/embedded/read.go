@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"slices"
-	"unsafe"
 
 	"github.com/cockroachdb/pebble/v2"
 
@@ -53,7 +52,7 @@ func (s *store) prefetchRecords(numbers []uint32) {
 	var starts [prefetchGroup]*uint32
 	for i, number := range numbers {
 		if t := s.tailOf(number); t != nil {
-			starts[i] = (*uint32)(unsafe.Pointer(unsafe.SliceData(t.records.from(number))))
+			starts[i] = lineOf(t.records.from(number))
 		}
 	}
 	memory.Prefetch(starts[:len(numbers)])

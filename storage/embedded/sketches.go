@@ -33,7 +33,7 @@ func (v *view) Sketches(ctx context.Context, numbers []uint32, sketches []lsh.Sk
 			} else if inPage[i], err = s.sealedSketch(number); err != nil {
 				return err
 			} else if inPage[i] != nil {
-				lines[2*i], lines[2*i+1] = (*uint32)(unsafe.Pointer(inPage[i])), (*uint32)(unsafe.Pointer(&inPage[i][sketchSize-4]))
+				lines[2*i], lines[2*i+1] = lineOf(inPage[i][:]), lineOf(inPage[i][sketchSize-4:])
 			}
 		}
 		memory.Prefetch(lines[:2*len(some)])
@@ -60,7 +60,7 @@ func (s *store) sealedSketch(number uint32) (sketch *[sketchSize]byte, err error
 		first = s.segments[at-1].End
 	}
 	if g.Count < g.End-first {
-		err = s.search(g, sketchTable, uint64(number), uint64(number), func(p page, at int) bool {
+		err = s.search(g, sketchTable, 0, uint64(number), uint64(number), func(p page, at int) bool {
 			sketch = p.sketch(at)
 			return false
 		})

@@ -46,32 +46,6 @@ func (t *tail) sketch(number uint32) *lsh.Sketch {
 	return &t.sketches[position/sketchBlock][position%sketchBlock]
 }
 
-// sift flags, at every stride, the buckets that may have members here, and starts
-// loading those. It works in passes, so that the cache misses of a pass overlap.
-func (t *tail) sift(buckets []storage.Bucket, mayHold []bool, stride int) {
-	var addresses [128]*uint32
-	var held [len(addresses)]uint8
-	for first := 0; first < len(buckets); first += len(addresses) {
-		some, count := buckets[first:min(first+len(addresses), len(buckets))], 0
-		for i, b := range some {
-			addresses[i] = t.tables[b.Table].FirstSlot(b.Key)
-		}
-		memory.Prefetch(addresses[:len(some)])
-		for i, b := range some {
-			may := t.tables[b.Table].MayHold(b.Key)
-			if mayHold[(first+i)*stride], held[count%len(held)] = may, uint8(i); may {
-				count++
-			}
-		}
-		for _, nearer := range []bool{true, false} {
-			for n, i := range held[:count] {
-				addresses[n] = t.tables[some[i].Table].Beyond(some[i].Key, nearer)
-			}
-			memory.Prefetch(addresses[:count])
-		}
-	}
-}
-
 func (t *tail) appendEntry(entry *storage.Entry) {
 	for table, key := range entry.Keys {
 		t.tables[table].Append(key)
