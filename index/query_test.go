@@ -172,7 +172,11 @@ func TestAgainstBruteForceOnRealText(t *testing.T) {
 		if borderline < 100 || 100*borderlineFound < 99*borderline {
 			t.Error("that is too few")
 		}
-		equal(t, len(collect(t, x.Pairs(t.Context(), index.PairOptions{Threshold: threshold}))), len(found))
+		want := len(found)
+		if threshold < 0.5 {
+			want = all // Pairs does without the buckets
+		}
+		equal(t, len(collect(t, x.Pairs(t.Context(), index.PairOptions{Threshold: threshold}))), want)
 
 		for _, exhaustive := range []bool{false, true} {
 			outcomes := ingest(t, throwaway(t, index.Options{}), documents, index.IngestOptions{Threshold: threshold, Exhaustive: exhaustive})
