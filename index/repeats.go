@@ -21,7 +21,7 @@ type repeats struct {
 
 const repeatSlots = 1 << 17
 
-// note remembers the items that were stored. It is for one goroutine only.
+// note remembers where the items' texts are stored. It is for one goroutine only.
 func (r *repeats) note(items []item) {
 	const worthATable = 500
 	if r.noted += len(items); r.noted < worthATable {
@@ -33,9 +33,14 @@ func (r *repeats) note(items []item) {
 		r.slots.Store(slots)
 	}
 	for i := range items {
-		if it := &items[i]; it.outcome.Status == Stored {
-			slots[it.textHash%repeatSlots].Store(it.textHash>>32<<32 | uint64(it.outcome.number))
+		it := &items[i]
+		number := it.outcome.number
+		if it.repeated == nil && it.outside == nil && it.outcome.Match != nil && it.outcome.Match.Identical {
+			number = (&search{candidates: it.outcome.matches}).best().number // stored earlier, or forgotten
+		} else if it.outcome.Status != Stored {
+			continue
 		}
+		slots[it.textHash%repeatSlots].Store(it.textHash>>32<<32 | uint64(number))
 	}
 }
 
