@@ -61,7 +61,7 @@ func (m *matcher) findOutside(ctx context.Context, w *searcher, items []*item) e
 		}
 	}
 	settle := func(it *item) {
-		if best := it.probe.best(); best != nil {
+		if best := bestOf(it.probe.candidates); best != nil {
 			it.outside = best.match(it.Text)
 		}
 	}

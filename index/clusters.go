@@ -124,7 +124,7 @@ func (g *grouping) join(outcome *Outcome, stored uint64, transitive bool) {
 		g.dropped = append(g.dropped, n)
 		n.order = stored<<32 | uint64(len(g.dropped))
 	}
-	best := (&search{candidates: outcome.matches}).best()
+	best := bestOf(outcome.matches)
 	for i := range outcome.matches {
 		c := &outcome.matches[i]
 		if c.document == nil || c != best && !transitive {

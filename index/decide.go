@@ -118,7 +118,7 @@ func (l *loop) decide(ctx context.Context, w *searcher, it *item, now time.Time)
 			return nil, nil
 		case action == Replace:
 			out.Status = Replaced
-			best := s.best().number
+			best := bestOf(s.candidates).number
 			if l.remove(best); s.holder != nil && s.holder.Number == best {
 				s.holder = nil
 			}
@@ -153,7 +153,7 @@ func (l *loop) findMatches(ctx context.Context, w *searcher, it *item, s *search
 	if err == nil && slices.ContainsFunc(s.candidates, func(c candidate) bool { return !c.compared }) {
 		err = w.compare(ctx, &l.overlay, s)
 	}
-	if err == nil && s.cut && l.crowd != nil && s.best() == nil {
+	if err == nil && s.cut && l.crowd != nil && bestOf(s.candidates) == nil {
 		s.candidates = l.crowd.likeliest(slices.Clip(s.candidates), w, s)
 		err = w.compare(ctx, &l.overlay, s)
 	}
@@ -162,7 +162,7 @@ func (l *loop) findMatches(ctx context.Context, w *searcher, it *item, s *search
 	for _, c := range s.candidates {
 		out.Nearest = max(out.Nearest, c.jaccard)
 	}
-	if best := s.best(); best != nil {
+	if best := bestOf(s.candidates); best != nil {
 		out.Match = best.match(it.Text)
 		if m := out.Match; best.number >= l.base.Next {
 			// The caller may reuse a document's memory once it has that one's outcome.

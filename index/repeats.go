@@ -36,7 +36,7 @@ func (r *repeats) note(items []item) {
 		it := &items[i]
 		number := it.outcome.number
 		if it.repeated == nil && it.outside == nil && it.outcome.Match != nil && it.outcome.Match.Identical {
-			number = (&search{candidates: it.outcome.matches}).best().number // stored earlier, or forgotten
+			number = bestOf(it.outcome.matches).number // stored earlier, or forgotten
 		} else if it.outcome.Status != Stored {
 			continue
 		}

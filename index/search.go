@@ -163,10 +163,10 @@ func (s *search) rank() {
 	}
 }
 
-// best returns the most similar match, the earliest on a tie, or nil.
-func (s *search) best() (best *candidate) {
-	for i := range s.candidates {
-		c := &s.candidates[i]
+// bestOf returns the most similar match, the earliest on a tie, or nil.
+func bestOf(candidates []candidate) (best *candidate) {
+	for i := range candidates {
+		c := &candidates[i]
 		if c.document != nil && (best == nil || c.jaccard > best.jaccard || c.jaccard == best.jaccard && c.number < best.number) {
 			best = c
 		}

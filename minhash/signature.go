@@ -25,8 +25,8 @@ func (s *Signature) Estimate(other *Signature) float64 {
 }
 
 // A Hasher is a family of hash functions a*x in 32 bits, where x is the top half of
-// a shingle. One product serves two values, a least and a greatest, as in min-max
-// hashing (Ji and others, 2013). They lie half a signature apart, so no band has both.
+// a shingle. One product serves two values, a least and a greatest. They lie half a
+// signature apart, so no band has both.
 type Hasher struct{ a [half]uint32 }
 
 const half = Size / 2

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/simidx/simidx/index"
-	"github.com/simidx/simidx/internal/records"
 )
 
 type dedupFlags struct {
@@ -43,9 +41,6 @@ once it has exited 0.`,
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			if problem := cmp.Or(f.conflict(a), f.misplaced(a, cmd)); problem != "" {
 				return usageError(cmd.CommandPath(), "%s", problem)
-			}
-			if a.json && (f.output == "" || f.output == "-") && f.listsPaths(paths) {
-				return usageError(cmd.CommandPath(), "for text files dedup lists plain paths, so it takes no --json; --report FILE and `simidx clusters --json` give JSON")
 			}
 			return a.dedup(cmd.Context(), paths, f)
 		},
@@ -107,22 +102,6 @@ func (f *dedupFlags) misplaced(a *app, cmd *cobra.Command) string {
 		}
 	}
 	return ""
-}
-
-// listsPaths reports whether standard output would get the paths to keep. Errors are left
-// for the run itself to find.
-func (f *dedupFlags) listsPaths(paths []string) bool {
-	input, err := records.Open(paths, f.input.options)
-	if err != nil {
-		return false
-	}
-	defer input.Close() // nothing was read
-	out, err := input.NewOutput("", io.Discard)
-	if err != nil {
-		return false
-	}
-	defer out.Abort()
-	return out.ListsPaths()
 }
 
 // within reports whether a path is another one, or lies below it. Neither need exist.

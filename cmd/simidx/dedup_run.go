@@ -36,6 +36,9 @@ func (a *app) dedup(ctx context.Context, paths []string, f *dedupFlags) (err err
 		return err
 	}
 	defer r.out.Abort()
+	if a.json && r.out.ListsPaths() && (f.output == "" || f.output == "-") {
+		return usageError("simidx dedup", "for text files dedup lists plain paths, so it takes no --json; --report FILE and `simidx clusters --json` give JSON")
+	}
 	if r.out.Binary() && (f.countAsWritten || f.output == "" && isTerminal(os.Stdout)) {
 		return errors.New("the output is Parquet, which cannot go to a terminal or record by record: name a file with -o, and leave out --stream")
 	}

@@ -14,7 +14,7 @@ func Make[T any](length int) []T {
 	if size := length * int(unsafe.Sizeof(element)); size >= worthPopulating {
 		populate(unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(slice))), size))
 	} else {
-		clear(slice)
+		clear(slice) // a write maps a fresh page in one fault
 	}
 	return slice
 }

@@ -15,7 +15,7 @@ import (
 func randomKeys(random *rand.Rand) (keys []Key) {
 	for range 1 + random.IntN(30) {
 		// A few are very common, so that their lists span pages.
-		keys = append(keys, KeyOf(uint64(random.IntN(1+random.IntN(1+random.IntN(4000))))*0x9E3779B97F4A7C15))
+		keys = append(keys, keyOf(uint64(random.IntN(1+random.IntN(1+random.IntN(4000))))*0x9E3779B97F4A7C15))
 	}
 	slices.Sort(keys)
 	return slices.Compact(keys)
@@ -53,7 +53,7 @@ func TestAHugeTextLeavesTheBudgetAsItWas(t *testing.T) {
 	defer table.Close()
 	var keys []Key
 	for i := range uint64(10_000) {
-		keys = append(keys, KeyOf(i*0x9E3779B97F4A7C15))
+		keys = append(keys, keyOf(i*0x9E3779B97F4A7C15))
 	}
 	testkit.Must(t, table.AddRarest(t.Context(), keys, len(keys), 0))
 	for member := range uint32(50) {

@@ -18,13 +18,12 @@ type Key uint32
 func AppendKeys(dst []Key, shingles []uint64, salt uint64) []Key {
 	dst = slices.Grow(dst, len(shingles))
 	for _, shingle := range shingles {
-		dst = append(dst, KeyOf(shingle^salt))
+		dst = append(dst, keyOf(shingle^salt))
 	}
 	return dst
 }
 
-// KeyOf returns a shingle's key.
-func KeyOf(shingle uint64) Key { return Key(max(shingle>>32, 1)) }
+func keyOf(shingle uint64) Key { return Key(max(shingle>>32, 1)) }
 
 // A Table holds postings in memory. The zero value is empty. Reads may run
 // together, but not with changes.

@@ -227,6 +227,18 @@ func TestFolder(t *testing.T) {
 	wantEqual(t, out, `{"id":1,"text":"a"}`)
 }
 
+// wantLengths lays files in the folder d, and checks the lengths of their texts in order.
+func wantLengths(t *testing.T, files []string, lengths []int) {
+	t.Helper()
+	lay(t, files...)
+	all, err := read(Options{}, "d")
+	testkit.Must(t, err)
+	wantEqual(t, len(all), len(lengths))
+	for i, r := range all {
+		wantEqual(t, len(r.Text), lengths[i])
+	}
+}
+
 func TestLongCompressedDocumentsKeepTheirOrder(t *testing.T) {
 	lengths := []int{5, largeBatch - 10, 20, largeBatch + 1, 7}
 	var files []string
@@ -238,13 +250,7 @@ func TestLongCompressedDocumentsKeepTheirOrder(t *testing.T) {
 		testkit.Must(t, errors.Join(err, w.Close()))
 		files = append(files, fmt.Sprintf("d/%d.txt.zst", i), packed.String())
 	}
-	lay(t, files...)
-	all, err := read(Options{}, "d")
-	testkit.Must(t, err)
-	wantEqual(t, len(all), len(lengths))
-	for i, r := range all {
-		wantEqual(t, len(r.Text), lengths[i])
-	}
+	wantLengths(t, files, lengths)
 }
 
 func TestDocumentsOfAnySizeFollowSmallOnes(t *testing.T) {
@@ -253,13 +259,7 @@ func TestDocumentsOfAnySizeFollowSmallOnes(t *testing.T) {
 	for i, n := range lengths {
 		files = append(files, fmt.Sprintf("d/%d.txt", i), strings.Repeat("a", n))
 	}
-	lay(t, files...)
-	all, err := read(Options{}, "d")
-	testkit.Must(t, err)
-	wantEqual(t, len(all), len(lengths))
-	for i, r := range all {
-		wantEqual(t, len(r.Text), lengths[i])
-	}
+	wantLengths(t, files, lengths)
 }
 
 func TestNoDocumentOfAFolderIsAnOutput(t *testing.T) {
